@@ -1,6 +1,7 @@
 //! The one path of a call, whatever brought it: validate, execute, encode, audit, reply.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,7 @@ use crate::pool::{Lease, Pool};
 use crate::registry::Registry;
 use crate::result::{Encoded, Encoder, Layout};
 use crate::settings::Settings;
+use crate::spin::Spin;
 
 pub(crate) const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// Calls that are running or waiting for a connection. More are refused, not queued.
@@ -71,6 +73,7 @@ struct Served {
     layout: Layout,
     drift: Watch,
     pace: Pace,
+    spin: Spin,
 }
 
 impl Gateway {
@@ -87,6 +90,7 @@ impl Gateway {
                 layout,
                 drift: Watch::new(),
                 pace: Pace::default(),
+                spin: Spin::default(),
             }));
         }
         // A little later than any call's own limit, so that the gateway's comes first.
@@ -224,7 +228,12 @@ impl Gateway {
                 .lease()
                 .await
                 .map_err(|error| Failure::of_connecting(&error))?;
-            let error = match self.run(&mut lease, tool, binds).await {
+            let alone = || self.calls.available_permits() + 1 == MAX_CALLS;
+            let ran = {
+                let run = pin!(self.run(&mut lease, tool, binds));
+                tool.spin.wait(run, alone).await
+            };
+            let error = match ran {
                 // The statement may have been left half read.
                 Ok(Err(Failure::Internal)) => return Err(Failure::Internal),
                 Ok(outcome) => {

@@ -27,7 +27,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     // Besides controls: the Unicode line breaks, and the marks that reorder what follows them.
     let acts =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
+    // Without an early exit, the usual case takes many bytes at a step.
+    let plain = |plain, byte| plain & matches!(byte, b' '..=b'~');
+    if text.bytes().fold(true, plain) || !text.contains(acts) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 8);

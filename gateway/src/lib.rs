@@ -24,6 +24,7 @@ mod pool;
 mod registry;
 pub mod result;
 mod settings;
+mod spin;
 mod statements;
 
 pub use json::printable;

@@ -107,9 +107,11 @@ impl ServerHandler for Handler {
             tool: &request.name,
             arguments,
         };
+        // Boxed, because rmcp moves the handler's future many times.
+        let answer = Box::pin(self.gateway.call(call, &context.ct));
         let outcome = tokio::select! {
             biased;
-            outcome = self.gateway.call(call, &context.ct) => outcome,
+            outcome = answer => outcome,
             never = report_progress(&context) => match never {},
         };
         let result = match outcome {
