@@ -50,6 +50,17 @@ fn a_cached_result_says_so_is_audited_and_expires() {
 }
 
 #[test]
+fn a_result_ages_from_the_start_of_its_query() {
+    let site = site();
+    let mut gateway = site.gateway();
+    // The query takes longer than its result may be kept.
+    let slow = json!({"seconds": 3.1});
+    assert!(stores(&gateway.call("cached", slow.clone())) > 0);
+    gateway.begin("cached", slow);
+    site.await_sleepers(1);
+}
+
+#[test]
 fn a_failure_is_not_cached() {
     let site = site();
     let mut gateway = site.gateway();
