@@ -1,7 +1,7 @@
 //! tallygate, Google's MCP Toolbox and DBHub over stdio, interleaved on one PostgreSQL.
 
 mod client;
-mod floor;
+mod pgbench;
 mod servers;
 
 use std::collections::BTreeMap;
@@ -120,7 +120,7 @@ fn main() -> Result<()> {
             anyhow::Ok(database)
         })?;
     let (url, folder) = (database.url(), tempfile::tempdir()?);
-    let start = |name| Client::start(servers::command(name, url, folder.path())?);
+    let start = |name| Client::start(servers::stdio(name, url, folder.path())?);
     let compiled = Project::read(root)?.compile()?;
     let guarded = |name: &str| {
         compiled
@@ -162,6 +162,16 @@ fn main() -> Result<()> {
                 name,
                 quantile(&spaced, 0.5),
             );
+            let writer = pgbench::Writer::start(url, folder.path())?;
+            let busy = client.latencies(&two_rows, 4000)?;
+            writer.stop()?;
+            table.add(
+                "2 rows, beside 500 commits a second: median in ms",
+                name,
+                quantile(&busy, 0.5),
+            );
+            let (_, cpu) = client.throughput(&two_rows, 5000, 1)?;
+            table.add("2 rows, one at a time: server CPU in ms a call", name, cpu);
             let (rate, cpu) = client.throughput(&two_rows, 15_000, IN_FLIGHT)?;
             table.add("2 rows, 16 in flight: calls a second", name, rate);
             table.add("2 rows, 16 in flight: server CPU in ms a call", name, cpu);
@@ -179,12 +189,22 @@ fn main() -> Result<()> {
                 name,
                 fresh.resident_mb()?,
             );
+            if let Some(mut command) = servers::one_call(name, url, folder.path())? {
+                let started = Instant::now();
+                let output = command.output()?;
+                let took = started.elapsed().as_secs_f64() * 1e3;
+                ensure!(
+                    String::from_utf8_lossy(&output.stdout).contains("north"),
+                    "{output:?}"
+                );
+                table.add("One call from the command line, in ms", name, took);
+            }
         }
         latencies(&mut table, COLUMNS[3], |tool, calls| {
-            floor::latencies(url, &servers::plain_sql(tool)?, calls)
+            pgbench::latencies(url, &servers::plain_sql(tool)?, calls)
         })?;
         latencies(&mut table, COLUMNS[4], |tool, calls| {
-            floor::latencies(url, guarded(tool), calls)
+            pgbench::latencies(url, guarded(tool), calls)
         })?;
     }
     table.print();

@@ -1,7 +1,8 @@
-//! What PostgreSQL alone takes, by `pgbench -M prepared`.
+//! `pgbench`: what PostgreSQL alone takes, and a writer beside the servers.
 
 use std::fs;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -46,4 +47,30 @@ pub fn latencies(url: &str, sql: &str, calls: usize) -> Result<Vec<f64>> {
         .lines()
         .map(microseconds)
         .collect()
+}
+
+/// Commits 500 transactions a second until it is dropped, so that no drift check finds the database as it was.
+pub struct Writer(Child);
+
+impl Writer {
+    pub fn start(url: &str, folder: &Path) -> Result<Self> {
+        let script = folder.join("writer.sql");
+        fs::write(&script, "SELECT pg_current_xact_id()")?;
+        let mut pgbench = Command::new("pgbench");
+        pgbench.args(["-n", "-M", "prepared", "-R", "500", "-T", "600", "-f"]);
+        let child = pgbench.arg(script).arg(url).stdout(Stdio::null()).spawn();
+        Ok(Self(child.context("cannot run pgbench")?))
+    }
+
+    pub fn stop(mut self) -> Result<()> {
+        ensure!(self.0.try_wait()?.is_none(), "the writer ended early");
+        Ok(())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }

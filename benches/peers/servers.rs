@@ -41,8 +41,30 @@ pub fn call(tool: &str) -> String {
     json!({"name": tool, "arguments": arguments}).to_string()
 }
 
+pub fn stdio(name: &str, url: &str, folder: &Path) -> Result<Command> {
+    let mut command = command(name, url, folder)?;
+    match name {
+        "tallygate" => &mut command,
+        "Toolbox" => command.args(["--stdio", "--disable-reload"]),
+        _ => command.args(["--transport", "stdio"]),
+    };
+    Ok(command)
+}
+
+/// Calls `two_rows` and ends. DBHub has no such command.
+pub fn one_call(name: &str, url: &str, folder: &Path) -> Result<Option<Command>> {
+    let verb = match name {
+        "tallygate" => "call",
+        "Toolbox" => "invoke",
+        _ => return Ok(None),
+    };
+    let mut command = command(name, url, folder)?;
+    command.args([verb, "two_rows", r#"{"other_than": "east"}"#]);
+    Ok(Some(command))
+}
+
 /// One of [`NAMES`], with its configuration and its audit log in `folder`.
-pub fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
+fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
     let peers = PathBuf::from(env::var_os("PEERS").context("PEERS is not set; use benches/run")?);
     let parameter = json!({"name": "other_than", "type": "string", "description": "A region."});
     let mut command;
@@ -74,12 +96,7 @@ pub fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
             fs::write(folder.join("tools.yaml"), format!("{config:#}"))?;
             command = Command::new(peers.join("toolbox/toolbox_server/bin/toolbox"));
             command
-                .args([
-                    "--stdio",
-                    "--disable-version-check",
-                    "--disable-reload",
-                    "--config",
-                ])
+                .args(["--disable-version-check", "--config"])
                 .arg(folder.join("tools.yaml"));
         }
         _ => {
@@ -96,9 +113,7 @@ pub fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
             fs::write(folder.join("dbhub.toml"), config)?;
             command = Command::new(peers.join("node/bin/node"));
             command.arg(peers.join("dbhub/node_modules/@bytebase/dbhub/dist/index.js"));
-            command
-                .args(["--transport", "stdio", "--config"])
-                .arg(folder.join("dbhub.toml"));
+            command.arg("--config").arg(folder.join("dbhub.toml"));
         }
     }
     command.current_dir(folder).env("TZ", "UTC");
