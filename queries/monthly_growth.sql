@@ -3,6 +3,7 @@
 -- @param since date default '2025-01-01': First month to return.
 -- @column revenue: In Egyptian pounds.
 -- @column growth_percent: Null for the first month on record.
+-- @chart
 -- @example {"since": "2025-11-01"}
 WITH months AS (
     SELECT date_trunc('month', paid_on)::date AS month, sum(amount_egp) AS revenue

@@ -2,6 +2,7 @@
 --
 -- @param year integer default 2026 between 2025 and 2026
 -- @column revenue: In Egyptian pounds.
+-- @chart y=share_percent
 -- @example {"year": 2025}
 SELECT b.segment, sum(p.amount_egp) AS revenue,
        round(100 * sum(p.amount_egp) / sum(sum(p.amount_egp)) OVER (), 1) AS share_percent

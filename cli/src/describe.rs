@@ -123,7 +123,7 @@ async fn configure(connection: &mut PgConnection, session: &Session) -> Result<(
     Ok(connection.force_generic_plan_for_describe().await?)
 }
 
-/// The inner error is PostgreSQL's objection to this query, and the outer one ends the command.
+/// The inner error is an objection to this query, and the outer one ends the command.
 async fn describe(
     connection: &mut PgConnection,
     query: &CheckedQuery,
@@ -132,7 +132,7 @@ async fn describe(
     let outcome = ask(&mut savepoint, query).await;
     savepoint.rollback().await?;
     match outcome {
-        Ok(described) => Ok(Ok(described)),
+        Ok(described) => Ok(described),
         Err(error) => match error.downcast_ref::<sqlx::Error>() {
             Some(sqlx::Error::Database(cause)) => Ok(Err(query.database_error(cause.message()))),
             _ => Err(error.context(format!("cannot describe {}", query.name()))),
@@ -140,8 +140,14 @@ async fn describe(
     }
 }
 
-async fn ask(connection: &mut PgConnection, query: &CheckedQuery) -> Result<Described> {
-    let tool = query.finish(&result_types(connection, query).await?);
+async fn ask(
+    connection: &mut PgConnection,
+    query: &CheckedQuery,
+) -> Result<Result<Described, Diagnostic>> {
+    let tool = match query.finish(&result_types(connection, query).await?) {
+        Ok(tool) => tool,
+        Err(mistake) => return Ok(Err(*mistake)),
+    };
     let sql = AssertSqlSafe(tool.sql()).into_sql_str();
     let cache = serde_json::to_string_pretty(&CacheFile {
         db_name: Postgres::NAME,
@@ -152,7 +158,7 @@ async fn ask(connection: &mut PgConnection, query: &CheckedQuery) -> Result<Desc
     // sqlx names a column's table as the search path allows. Its macros have `public` on theirs,
     // and a gateway's session does not. Inside a JSON string these quotes would be escaped.
     let cache = cache.replace(r#""table": "public."#, r#""table": ""#);
-    Ok(Described { tool, cache })
+    Ok(Ok(Described { tool, cache }))
 }
 
 /// sqlx fails to describe a multirange, so PostgreSQL names the types, in a join that reads no row.

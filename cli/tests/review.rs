@@ -261,3 +261,33 @@ async fn what_the_policy_does_not_show_is_named_too() {
         names("The base's policy cannot be read");
     }
 }
+
+#[tokio::test]
+async fn wider_roles_loosen_and_narrower_ones_do_not() {
+    const FILE: &str = "queries/fines.sql";
+    let reviewed = Reviewed::new().await;
+    let project = &reviewed.0;
+    project.replace(FILE, "SELECT", "-- @roles desk, staff\nSELECT");
+    assert!(reviewed.report().contains("Nothing.\n"));
+    project.replace(FILE, "SELECT", "-- @roles desk, staff\nSELECT");
+    reviewed.commit();
+    for (new, loosens) in [
+        ("@roles staff", false),
+        ("@roles staff, desk, guest", true),
+        ("@roles Staff", true),
+        ("", true),
+    ] {
+        project.replace(FILE, "@roles desk, staff", new);
+        let report = reviewed.report();
+        assert_eq!(report.contains("**Wider roles:**"), loosens, "{report}");
+        assert!(report.contains("`fines`: changed"), "{report}");
+        assert_eq!(
+            report.contains("It is open to every caller."),
+            new.is_empty()
+        );
+    }
+    let open = project.read(FILE).replace("@roles desk, staff", "");
+    fs::remove_file(project.path(FILE)).unwrap();
+    project.write("queries/renamed.sql", &open);
+    assert!(reviewed.loosenings().contains("Wider roles, if renamed"));
+}

@@ -318,12 +318,16 @@ impl Project {
             queries,
             diagnostics,
         } = self.check_files(&catalog);
-        let (mut tools, mut stale) = (Vec::new(), Vec::new());
+        let (mut tools, mut unfinished) = (Vec::new(), Vec::new());
         for query in queries {
             let described = lock.described(query.name());
             let why = match described.map(|described| query.finish_from(described)) {
-                Some(Some(tool)) if is_cached(&tool) => {
+                Some(Some(Ok(tool))) if is_cached(&tool) => {
                     tools.push(tool);
+                    continue;
+                }
+                Some(Some(Err(mistake))) => {
+                    unfinished.push(*mistake);
                     continue;
                 }
                 Some(Some(_)) => "its file in .sqlx is missing or damaged",
@@ -332,14 +336,14 @@ impl Project {
                 }
                 None => "schema.lock does not have it yet",
             };
-            stale.push(query.report(
+            unfinished.push(query.report(
                 Code::Unprepared,
                 &format!("`{}` is not prepared: {why}", query.name()),
                 "run `tallygate prepare`, and commit schema.lock and .sqlx",
             ));
         }
-        if !diagnostics.is_empty() || !stale.is_empty() {
-            return Err(diagnostics.into_iter().chain(stale).collect());
+        if !diagnostics.is_empty() || !unfinished.is_empty() {
+            return Err(diagnostics.into_iter().chain(unfinished).collect());
         }
         let mut schema = lock.schema().clone();
         schema

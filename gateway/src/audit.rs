@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::call::Call;
+use crate::caller::Proof;
 use crate::failure::Failure;
 use crate::json;
 use crate::result::Encoded;
@@ -32,6 +33,8 @@ struct Line<'a> {
     time: String,
     id: &'a str,
     caller: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<Proof>,
     tool: &'a str,
     sql_hash: Option<&'a str>,
     arguments: Arguments<'a>,
@@ -83,7 +86,8 @@ impl AuditLog {
         let line = serde_json::to_string(&Line {
             time: format!("{:.3}", jiff::Timestamp::now()),
             id,
-            caller: call.caller,
+            caller: &call.caller.name,
+            proof: call.caller.proof,
             tool: start(call.tool, MAX_NAME_BYTES),
             sql_hash,
             arguments: Arguments::new(call.arguments),

@@ -6,12 +6,15 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use jiff::tz::TimeZone;
+use tallygate_spec::Tool;
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::call::{Call, Gateway};
+use crate::caller::Caller;
 use crate::doctor;
 use crate::generated::Project;
 use crate::install::{self, Client};
@@ -38,6 +41,9 @@ enum Command {
         /// `json` is what an MCP client sees
         #[arg(long, default_value = "table")]
         format: ListFormat,
+        /// Also those that your roles do not open
+        #[arg(long)]
+        all: bool,
     },
     /// Call a tool as an assistant would, with the same checks and audit line
     Call {
@@ -97,7 +103,15 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
 
     let registry = Registry::load(project, settings.exposed_tables())?;
     match command {
-        Some(Command::Tools { format }) => list(&registry, format),
+        Some(Command::Tools { format, all }) => {
+            let roles = settings.roles()?;
+            let tools = registry.tools.iter().map(|(tool, _)| tool);
+            list(
+                tools.filter(|tool| all || tool.is_open_to(&roles)),
+                &registry.zone,
+                format,
+            )
+        }
         Some(Command::Doctor) => runtime()?.block_on(doctor::run(&registry, &settings)),
         Some(Command::Install { client, print }) => {
             install::run(project.name, &registry, &settings, client, print)
@@ -106,57 +120,63 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
             tool,
             arguments,
             format,
-        }) => with_gateway(registry, &settings, async |gateway, stop| {
-            let result = gateway
-                .call(
-                    Call {
-                        caller: "cli",
-                        tool: &tool,
-                        arguments: &arguments,
-                    },
-                    &stop,
-                )
-                .await?;
-            let spec = gateway
-                .tools()
-                .find(|spec| spec.name == tool)
-                .expect("the call found it");
-            if let Some(note) = result::render(&mut io::stdout().lock(), spec, &result, format)? {
-                // A table's reader must not miss it, and a CSV file has no place for it.
-                match format {
-                    Format::Table => writeln!(io::stdout(), "\nNote: {note}")?,
-                    _ => eprintln!("Note: {note}"),
+        }) => with_gateway(
+            Gateway::new(registry, &settings, None)?,
+            async |gateway, stop| {
+                let caller = &Caller::local("cli", &settings)?;
+                let result = gateway
+                    .call(
+                        Call {
+                            caller,
+                            tool: &tool,
+                            arguments: &arguments,
+                        },
+                        &stop,
+                    )
+                    .await?;
+                let spec = gateway.tool(&tool, caller).expect("the call found it");
+                if let Some(note) = result::render(&mut io::stdout().lock(), spec, &result, format)?
+                {
+                    // A table's reader must not miss it, and a CSV file has no place for it.
+                    match format {
+                        Format::Table => writeln!(io::stdout(), "\nNote: {note}")?,
+                        _ => eprintln!("Note: {note}"),
+                    }
                 }
-            }
-            Ok(())
-        }),
-        None => with_gateway(registry, &settings, async |gateway, stop| {
-            if io::stdin().is_terminal() {
-                eprintln!(
-                    "Waiting for an MCP client on standard input. See --help for the other commands."
-                );
-            }
-            mcp::serve_stdio(
-                Handler {
-                    gateway,
-                    project,
-                    caller: "stdio",
-                },
-                stop,
-            )
-            .await
-        }),
+                Ok(())
+            },
+        ),
+        None => with_gateway(
+            Gateway::new(registry, &settings, None)?,
+            async |gateway, stop| {
+                if io::stdin().is_terminal() {
+                    eprintln!(
+                        "Waiting for an MCP client on standard input. See --help for the other commands."
+                    );
+                }
+                mcp::serve_stdio(
+                    Handler {
+                        gateway,
+                        project,
+                        caller: Some(Arc::new(Caller::local("stdio", &settings)?)),
+                    },
+                    stop,
+                )
+                .await
+            },
+        ),
     }
 }
 
-fn list(registry: &Registry, format: ListFormat) -> anyhow::Result<()> {
-    let tools = registry.tools.iter().map(|(tool, _)| tool);
+fn list<'a>(
+    tools: impl Iterator<Item = &'a Tool>,
+    zone: &TimeZone,
+    format: ListFormat,
+) -> anyhow::Result<()> {
     let mut out = io::stdout().lock();
     match format {
         ListFormat::Json => {
-            let tools: Vec<_> = tools
-                .map(|tool| mcp::describe(tool, &registry.zone))
-                .collect();
+            let tools: Vec<_> = tools.map(|tool| mcp::describe(tool, zone)).collect();
             writeln!(
                 out,
                 "{}",
@@ -187,11 +207,10 @@ fn list(registry: &Registry, format: ListFormat) -> anyhow::Result<()> {
 
 /// Runs `work` with a token that a signal cancels, and leaves no query running afterwards.
 fn with_gateway(
-    registry: Registry,
-    settings: &Settings,
+    gateway: Gateway,
     work: impl AsyncFnOnce(Arc<Gateway>, CancellationToken) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let gateway = Arc::new(Gateway::new(registry, settings)?);
+    let gateway = Arc::new(gateway);
     let runtime = runtime()?;
     let outcome = runtime.block_on(async {
         let stop = cancelled_by_signals().context("cannot listen for signals")?;

@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::connection::{Connection, Scope, Target};
 
-const MAX_CONNECTIONS: usize = 16;
+pub(crate) const MAX_CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Firewalls drop idle connections silently, and a call on one would wait out its whole time limit.
 const MAX_IDLE: Duration = Duration::from_secs(60);
@@ -45,6 +45,10 @@ impl Pool {
             Err(PoolError::Backend(error)) => Err(error),
             Err(_) => Err(sqlx::Error::PoolClosed),
         }
+    }
+
+    pub(crate) fn status(&self) -> deadpool::Status {
+        self.connections.status()
     }
 
     /// Drops the idle connections, which whatever ended one has most likely ended too.

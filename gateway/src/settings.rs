@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow, bail};
 use sqlx::ConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
+use tallygate_spec::{ROLE_RULE, Roles, parse_roles};
 use url::Url;
 
 use crate::result::MaskKey;
@@ -46,6 +47,9 @@ pub(crate) struct Settings {
     /// Serve only the tools that read nothing but these tables, separated by commas
     #[arg(long, global = true, value_name = "TABLES", env = "EXPOSED_TABLES")]
     exposed_tables: Option<String>,
+    /// Your roles, separated by commas, for tools with `@roles`. Callers over HTTP have their own
+    #[arg(long, global = true, value_name = "ROLES", env = "TALLYGATE_ROLES")]
+    roles: Option<String>,
 }
 
 /// Adds the current folder's `.env` beneath the environment. Call it before any thread starts.
@@ -105,6 +109,10 @@ impl Settings {
         given(&self.exposed_tables)
     }
 
+    pub(crate) fn roles(&self) -> anyhow::Result<Roles> {
+        roles(given(&self.roles).unwrap_or_default()).context("TALLYGATE_ROLES is not valid")
+    }
+
     /// Each setting that is given, under its name in the environment.
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&'static str, &str)> {
         // With no `..`, a new setting cannot be forgotten here.
@@ -114,6 +122,7 @@ impl Settings {
             rate_limit,
             mask_key,
             exposed_tables,
+            roles,
         } = self;
         [
             ("DATABASE_URL", database_url),
@@ -121,14 +130,19 @@ impl Settings {
             ("TALLYGATE_RATE_LIMIT", rate_limit),
             ("TALLYGATE_MASK_KEY", mask_key),
             ("EXPOSED_TABLES", exposed_tables),
+            ("TALLYGATE_ROLES", roles),
         ]
         .into_iter()
         .filter_map(|(name, setting)| Some((name, given(setting)?)))
     }
 }
 
+pub(crate) fn roles(list: &str) -> anyhow::Result<Roles> {
+    parse_roles(list).map_err(|entry| anyhow!("{entry:?} cannot name a role: {ROLE_RULE}"))
+}
+
 /// Claude Desktop passes a bundle's unset setting as its own placeholder.
-fn given(setting: &Option<String>) -> Option<&str> {
+pub(crate) fn given(setting: &Option<String>) -> Option<&str> {
     setting
         .as_deref()
         .filter(|text| !text.trim().is_empty() && !text.starts_with("${user_config."))
@@ -164,9 +178,11 @@ fn is_local(options: &PgConnectOptions, url: &Url) -> bool {
         .find(|(key, _)| key == "hostaddr")
         .map(|(_, address)| address);
     let host = address.as_deref().unwrap_or(options.get_host());
-    options.get_socket().is_some()
-        || host.starts_with('/')
-        || host.eq_ignore_ascii_case("localhost")
+    options.get_socket().is_some() || host.starts_with('/') || is_loopback(host)
+}
+
+pub(crate) fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
         || host
             .trim_matches(['[', ']'])
             .parse()

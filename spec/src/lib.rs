@@ -5,16 +5,20 @@
 
 mod arguments;
 mod boundary;
+mod chart;
 mod decimal;
 mod literal;
 mod param;
+mod roles;
 mod schema;
 mod tool;
 mod value;
 
 pub use arguments::{Arguments, InvalidArguments, MAX_ITEMS, validate};
+pub use chart::{Chart, ChartKind, Scale};
 pub use decimal::Decimal;
 pub use param::{Boundary, Edge, Grain, Param, ParamType, Scalar};
+pub use roles::{ROLE_RULE, Roles, parse_roles};
 pub use schema::{
     PgType, Schema, Table, TableColumn, TableKind, TableName, quote_name, quote_text,
 };

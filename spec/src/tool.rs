@@ -11,7 +11,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Param, PgType, TableName};
+use crate::{Chart, Param, PgType, Roles, TableName};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tool {
@@ -26,6 +26,9 @@ pub struct Tool {
     pub max_rows: u32,
     /// How long a result may be given again.
     pub cache_ms: Option<u64>,
+    /// A caller needs one of them. With none, the tool is open to every caller.
+    pub roles: Roles,
+    pub chart: Option<Chart>,
     /// Each table that the statement reads, with the columns that it reads there.
     pub reads: Vec<(TableName, Vec<String>)>,
     pub reads_catalog: bool,

@@ -45,7 +45,7 @@ fn tool_names(path: &Path) -> Result<BTreeSet<String>> {
     // Away from any `.env`, which could narrow the list.
     let empty = tempfile::tempdir()?;
     let listing = Command::new(path)
-        .args(["tools", "--format", "json"])
+        .args(["tools", "--all", "--format", "json"])
         .env_remove("EXPOSED_TABLES")
         .current_dir(&empty)
         .output()?;

@@ -39,14 +39,22 @@ const AUDIT_LOG: Setting = Setting {
     description: "The full path of a file that gets a line for each call. Without one, the lines go to the client's log.",
     is_secret: false,
 };
+const ROLES: Setting = Setting {
+    variable: "TALLYGATE_ROLES",
+    title: "Roles",
+    description: "Your roles, separated by commas. Some tools are shown only to those with a role.",
+    is_secret: false,
+};
 
 pub(super) fn describe(package: &Package, tools: &[&Tool]) -> Value {
     let mut columns = tools.iter().flat_map(|tool| &tool.columns);
     let hashes = columns.any(|column| column.mask == Some(Mask::Hash));
+    let has_roles = tools.iter().any(|tool| !tool.roles.is_empty());
     let (mut env, mut user_config) = (Map::new(), Map::new());
     for setting in [DATABASE_URL, AUDIT_LOG]
         .into_iter()
         .chain(hashes.then_some(MASK_KEY))
+        .chain(has_roles.then_some(ROLES))
     {
         let key = setting
             .variable

@@ -25,7 +25,11 @@ pub async fn run(root: &Path, serve: bool) -> Result<()> {
 
     progress("Calling", "each tool over MCP. The audit log is on stderr");
     let mut command = Command::new(&gateway);
-    command.env("DATABASE_URL", url);
+    let roles = compiled.tools.iter().flat_map(|tool| &tool.spec().roles);
+    let roles: Vec<_> = roles.map(String::as_str).collect();
+    command
+        .env("DATABASE_URL", url)
+        .env("TALLYGATE_ROLES", roles.join(","));
     let client = Client::start(command).await?;
     examples::call_all(&client, &compiled.tools).await?;
     client.close().await?;

@@ -73,6 +73,10 @@ fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<Str
             waived,
             now.waivers(),
         ));
+        if let Some(was) = was.filter(|_| before.rules.is_some()) {
+            let roles = was.as_ref().map(CheckedQuery::roles);
+            loosens.extend(loosening::of_roles(now, roles));
+        }
         match was {
             None => changed.push((tool, "added")),
             Some(Some(was)) if was.is_same_tool(now) => {}
@@ -105,6 +109,10 @@ fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<Str
         .iter()
         .filter(|(name, _)| !kept.contains(name.as_str()))
         .collect();
+    for (tool, _) in changed.iter().filter(|(_, change)| *change == "added") {
+        let mut old = removed.iter().filter_map(|(_, query)| query.as_ref());
+        loosens.extend(old.find_map(|old| loosening::of_replaced_roles(tool.query(), old)));
+    }
 
     let against = base.map_or(
         "No base was given, so everything counts as new".to_owned(),

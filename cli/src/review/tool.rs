@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
-use tallygate::spec::TableName;
+use tallygate::spec::{Roles, TableName};
 use tallygate_compiler::{CheckedTool, Origin, Privacy, Rules, Standing};
 
 use super::markdown::{block, code, codes, prose};
@@ -25,6 +25,7 @@ pub fn section(
         code(&spec.name),
         block("text", &spec.description)
     )];
+    parts.push(format!("It is open to {}.\n", audience(&spec.roles)));
     parts.push(match spec.params.is_empty() {
         true => "It takes no arguments.\n".to_owned(),
         false => format!(
@@ -64,6 +65,12 @@ pub fn section(
             std::time::Duration::from_millis(lifetime)
         )
     }));
+
+    parts.extend(
+        spec.chart
+            .as_ref()
+            .map(|chart| format!("Clients that can show a chart draw {}.\n", codes(&chart.y))),
+    );
 
     let is_private = |table: &TableName| rules.tables[table].privacy != Privacy::Public;
     let reads = spec.reads.iter().map(|(table, columns)| {
@@ -146,6 +153,14 @@ pub fn section(
     ));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
+}
+
+pub fn audience(roles: &Roles) -> String {
+    match roles.len() {
+        0 => "every caller".to_owned(),
+        1 => format!("callers with the role {}", codes(roles)),
+        _ => format!("callers with any of the roles {}", codes(roles)),
+    }
 }
 
 /// Nothing if there are no items.

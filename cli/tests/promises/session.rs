@@ -99,7 +99,7 @@ impl Session {
         let types: Vec<_> = columns
             .map(|column| PgType(column.type_info().name().to_lowercase()))
             .collect();
-        Ok(query.finish(&types))
+        Ok(query.finish(&types).expect("it has no chart"))
     }
 
     /// Runs a tool's statement, and reads the result by the contract of [`tallygate::spec::Tool`].

@@ -1,23 +1,26 @@
 //! The comment at the top of a query file: a description, then tags.
 
+mod chart;
 mod param;
+mod roles;
 mod tags;
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
-use tallygate_spec::Param;
+use tallygate_spec::{Param, Roles};
 
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
 use crate::parse::Tokens;
 use crate::policy::Catalog;
 use crate::source::Span;
+pub use chart::Wish;
 pub use param::pg_type;
 use tags::Tag;
 
-const TAGS: [&str; 7] = [
-    "param", "column", "example", "timeout", "max_rows", "cache", "allow",
+const TAGS: [&str; 9] = [
+    "param", "column", "example", "timeout", "max_rows", "cache", "roles", "chart", "allow",
 ];
 
 /// Clients cut a longer description.
@@ -35,6 +38,8 @@ pub struct Header {
     pub timeout: Option<Duration>,
     pub max_rows: Option<u32>,
     pub cache: Option<Duration>,
+    pub roles: Roles,
+    pub chart: Option<(Wish, Span)>,
     pub waivers: Vec<Waiver>,
 }
 
@@ -83,6 +88,11 @@ impl Header {
             description,
             ..Self::default()
         };
+        let read = tags
+            .iter()
+            .filter(|tag| tag.span.start < sql.start || TAGS.contains(&&*tag.name));
+        let read: Vec<_> = read.map(|tag| tag.span).collect();
+        mistakes.extend(roles::stray(text, &tokens.comments, &read));
         for tag in tags {
             match tag.span.start < sql.start {
                 true => mistakes.extend(header.tag(&tag, catalog).err()),
@@ -147,6 +157,10 @@ impl Header {
                         .help(format!("write a whole number from 1 to {MOST_ROWS}"))
                 })?);
             }
+            "roles" if !self.roles.is_empty() => return twice("`@roles`".to_owned()),
+            "roles" => self.roles = roles::parse(tag)?,
+            "chart" if self.chart.is_some() => return twice("`@chart`".to_owned()),
+            "chart" => self.chart = Some((chart::parse(tag)?, tag.span)),
             "allow" => self.waivers.push(waiver(tag)?),
             other => {
                 return Err(tag

@@ -1,17 +1,18 @@
 //! One query file, through every stage, to a tool.
 
+mod chart;
 mod signature;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tallygate_spec::{Column, Param, PgType, TableColumn, Tool};
+use tallygate_spec::{Column, Param, PgType, Roles, TableColumn, Tool};
 
 use crate::check::Origin;
 use crate::diagnostic::{Code, Diagnostic, Refusal, Result, Severity};
 use crate::guard::Statement;
-use crate::header::{Header, Waiver};
+use crate::header::{Header, Waiver, Wish};
 use crate::lock::Described;
 use crate::policy::Catalog;
 use crate::source::{Source, Span};
@@ -38,8 +39,9 @@ pub struct CheckedQuery {
     source: Source,
     /// Where the SQL begins.
     start: Span,
-    /// With no column types and no hash yet.
+    /// With no column types, chart or hash yet.
     spec: Tool,
+    chart: Option<(Wish, Span)>,
     statement: Statement,
     examples: Vec<String>,
     waivers: Vec<Waiver>,
@@ -142,6 +144,10 @@ impl CheckedQuery {
         let columns: Vec<_> = columns.collect();
         let mut mistakes = column_mistakes(&labels, &places, start, &header);
         mistakes.extend(argument_mistakes(&params, &header, catalog));
+        let chart = header.chart.and_then(|(wish, span)| {
+            let wish = chart::resolve(wish, span, &labels);
+            Some((wish.map_err(|mistake| mistakes.push(mistake)).ok()?, span))
+        });
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
@@ -167,6 +173,8 @@ impl CheckedQuery {
             timeout_ms: header.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64,
             max_rows: header.max_rows.unwrap_or(DEFAULT_MAX_ROWS),
             cache_ms: header.cache.map(|lifetime| lifetime.as_millis() as u64),
+            roles: header.roles,
+            chart: None,
             reads: statement.reads.clone(),
             reads_catalog: statement.reads_catalog,
             sql_hash: String::new(),
@@ -175,6 +183,7 @@ impl CheckedQuery {
             source: source.clone(),
             start,
             spec,
+            chart,
             statement,
             examples: header.examples.into_iter().map(|(json, _)| json).collect(),
             waivers: header.waivers,
@@ -197,6 +206,10 @@ impl CheckedQuery {
         &self.waivers
     }
 
+    pub fn roles(&self) -> &Roles {
+        &self.spec.roles
+    }
+
     /// One for each output column.
     pub fn origins(&self) -> &[Origin] {
         &self.origins
@@ -212,12 +225,14 @@ impl CheckedQuery {
         let untyped = |query: &Self| {
             let mut spec = Tool {
                 sql_hash: String::new(),
+                chart: None,
                 ..query.spec.clone()
             };
             spec.columns
                 .iter_mut()
                 .for_each(|column| column.ty.0.clear());
-            (spec, query.typed_sql())
+            let wish = query.chart.as_ref().map(|(wish, _)| wish.clone());
+            (spec, wish, query.typed_sql())
         };
         untyped(self) == untyped(other)
             && (&self.waivers, &self.origins) == (&other.waivers, &other.origins)
@@ -228,8 +243,8 @@ impl CheckedQuery {
         self.statement.typed()
     }
 
-    /// `types` are those of `typed_sql`'s columns.
-    pub fn finish(&self, types: &[PgType]) -> CheckedTool {
+    /// `types` are those of `typed_sql`'s columns. It fails if they do not suit its `@chart`.
+    pub fn finish(&self, types: &[PgType]) -> Result<CheckedTool, Box<Diagnostic>> {
         assert_eq!(
             types.len(),
             self.spec.columns.len(),
@@ -246,18 +261,39 @@ impl CheckedQuery {
             .statement
             .sql(&query.spec.columns, query.spec.max_rows);
         query.spec.sql_hash = hex::encode(Sha256::digest(&sql));
-        CheckedTool { query, sql }
+        let chart = (self.chart.as_ref())
+            .map(|(wish, span)| chart::choose(wish, *span, &query.spec.columns, &self.origins));
+        query.spec.chart = chart
+            .transpose()
+            .map_err(|mistake| mistake.in_file(&self.source))?;
+        Ok(CheckedTool { query, sql })
     }
 
     /// The tool, if `described` was learnt from this very query and these very tables.
-    pub(crate) fn finish_from(&self, described: &Described) -> Option<CheckedTool> {
+    pub(crate) fn finish_from(
+        &self,
+        described: &Described,
+    ) -> Option<Result<CheckedTool, Box<Diagnostic>>> {
         let types: Vec<_> = described
             .columns
             .iter()
             .map(|column| column.ty.clone())
             .collect();
-        let tool = (types.len() == self.spec.columns.len()).then(|| self.finish(&types))?;
-        (tool.described() == *described).then_some(tool)
+        if types.len() != self.spec.columns.len() {
+            return None;
+        }
+        let finished = self.finish(&types);
+        // Types from a stale lock say nothing about the chart.
+        let is_fresh = match &finished {
+            Ok(tool) => tool.described() == *described,
+            Err(_) => Self {
+                chart: None,
+                ..self.clone()
+            }
+            .finish_from(described)
+            .is_some(),
+        };
+        is_fresh.then_some(finished)
     }
 
     pub fn database_error(&self, message: &str) -> Diagnostic {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use heck::ToSnakeCase;
 use tallygate_spec::{Param, Tool};
 
-use crate::diagnostic::{Code, Refusal, suggestion};
+use crate::diagnostic::{Code, Refusal, Result, suggestion};
 use crate::header::Header;
 use crate::policy::Catalog;
 use crate::source::Span;
@@ -39,10 +39,22 @@ pub fn field(name: &str, taken: &mut Names) -> String {
     )
 }
 
-/// `@column` may spell a name in another case, unless that would be another column's.
+/// A tag may spell a name in another case, unless that would be another column's.
 pub fn names_column(written: &str, label: &str, labels: &[String]) -> bool {
     written == label
         || (written.eq_ignore_ascii_case(label) && labels.iter().all(|other| other != written))
+}
+
+/// The output column that a tag at `span` means.
+pub fn column_named<'a>(written: &str, span: Span, labels: &'a [String]) -> Result<&'a String> {
+    let found = labels
+        .iter()
+        .find(|label| names_column(written, label, labels));
+    found.ok_or_else(|| {
+        let message = format!("there is no output column `{written}`");
+        Refusal::new(Code::Header, span, message)
+            .help(suggestion(written, labels.iter().map(String::as_str)))
+    })
 }
 
 pub fn column_mistakes(
@@ -72,18 +84,9 @@ pub fn column_mistakes(
         );
         mistakes.push(refusal.help("give each a name of its own with `AS`"));
     }
-    for (name, _, span) in header
-        .columns
-        .iter()
-        .filter(|(name, ..)| !labels.iter().any(|label| names_column(name, label, labels)))
-    {
-        let refusal = Refusal::new(
-            Code::Header,
-            *span,
-            format!("there is no output column `{name}`"),
-        );
-        mistakes.push(refusal.help(suggestion(name, labels.iter().map(String::as_str))));
-    }
+    let described = header.columns.iter();
+    mistakes
+        .extend(described.filter_map(|(name, _, span)| column_named(name, *span, labels).err()));
     mistakes
 }
 

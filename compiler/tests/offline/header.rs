@@ -167,3 +167,32 @@ fn any_output_name_gets_a_rust_field() {
         );
     }
 }
+
+#[test]
+fn roles_are_a_list_and_a_failed_attempt_never_leaves_the_tool_open() {
+    let file = |comment: &str, after: &str| format!("-- A tool.{comment}\nSELECT 1 AS n{after}");
+    let roles = |comment| Vec::from_iter(tool(&file(comment, "")).roles);
+    assert_eq!(roles(" Ask help@roles.example."), texts(&[]));
+    assert_eq!(
+        roles("\n-- @Roles: sales, Finance,\n--   /eu/hr"),
+        texts(&["/eu/hr", "Finance", "sales"])
+    );
+    for (comment, after) in [
+        ("\n-- @roles", ""),
+        ("\n-- @roles ,", ""),
+        ("\n-- @roles sales finance", ""),
+        ("\n-- @roles *", ""),
+        ("\n-- @role sales", ""),
+        ("\n-- @roles a\n-- @roles b", ""),
+        (" @roles sales", ""),
+        ("\n-- @timeout 1s @ROLES sales", ""),
+        ("\n-- @column n: One. @roles sales", ""),
+        ("\n-- -- @roles sales", ""),
+        ("", " -- @roles sales"),
+        ("", "\n/* @role sales */"),
+    ] {
+        let file = file(comment, after);
+        let said = check(&file).expect_err(&file).to_string();
+        assert!(said.contains("error[header]"), "{said}");
+    }
+}

@@ -14,7 +14,10 @@ fn prepared() -> String {
         .clone();
     Lock::new(
         schema,
-        &[check(SQL).unwrap().finish(&[PgType("numeric".to_owned())])],
+        &[check(SQL)
+            .unwrap()
+            .finish(&[PgType("numeric".to_owned())])
+            .unwrap()],
     )
     .to_string()
 }

@@ -1,5 +1,6 @@
 //! What the compiler does with text alone. The guards are tested on a database, in the CLI's tests.
 
+mod chart;
 mod header;
 mod lock;
 mod policy;
@@ -29,5 +30,9 @@ fn check(sql: &str) -> Result<CheckedQuery, Diagnostics> {
 /// The tool of a query with one column.
 fn tool(sql: &str) -> Tool {
     let query = check(sql).unwrap_or_else(|refusal| panic!("{refusal}"));
-    query.finish(&[PgType("int8".to_owned())]).spec().clone()
+    query
+        .finish(&[PgType("int8".to_owned())])
+        .unwrap()
+        .spec()
+        .clone()
 }

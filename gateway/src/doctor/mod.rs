@@ -9,6 +9,7 @@ use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use tallygate_spec::Tool;
 
 use crate::audit::AuditLog;
+use crate::caller::Caller;
 use crate::connection::Target;
 use crate::json::printable;
 use crate::registry::Registry;
@@ -119,7 +120,7 @@ pub(crate) fn setting_problems(
         (registry.tools.iter())
             .find_map(|(tool, _)| Layout::new(tool, key.as_ref()).err())
             .map(anyhow::Error::from),
-        settings.rate_limit().err(),
+        Caller::local("", settings).err(),
     ];
     problems.into_iter().flatten()
 }

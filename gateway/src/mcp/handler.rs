@@ -1,21 +1,24 @@
 //! The gateway as an MCP server.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
     ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tallygate_spec::Tool;
 
-use super::message::RawArguments;
+use super::apps;
+use super::message::{self, RawArguments};
 use crate::call::{Call, CallError, Gateway};
+use crate::caller::Caller;
 use crate::failure::Failure;
 use crate::generated::Project;
 use crate::json_schema;
@@ -28,7 +31,45 @@ const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 pub(crate) struct Handler {
     pub gateway: Arc<Gateway>,
     pub project: &'static Project,
-    pub caller: &'static str,
+    /// None if each request brings its own.
+    pub caller: Option<Arc<Caller>>,
+}
+
+/// What a transport hands over with a request, besides what rmcp has read.
+pub(super) struct Exchange {
+    pub caller: Arc<Caller>,
+    pub arguments: Option<RawArguments>,
+    /// Gets a call's result, for [`super::message::fill_in`].
+    pub result: OnceLock<String>,
+}
+
+fn exchange(context: &RequestContext<RoleServer>) -> Option<&Exchange> {
+    let parts = context.extensions.get::<hyper::http::request::Parts>()?;
+    parts.extensions.get::<Arc<Exchange>>().map(Arc::as_ref)
+}
+
+fn not_handed_over() -> ErrorData {
+    ErrorData::internal_error("The transport lost a part of the request.", None)
+}
+
+impl Handler {
+    fn caller<'a>(
+        &'a self,
+        context: &'a RequestContext<RoleServer>,
+    ) -> Result<&'a Caller, ErrorData> {
+        let brought = || exchange(context).map(|exchange| &*exchange.caller);
+        (self.caller.as_deref().or_else(brought)).ok_or_else(not_handed_over)
+    }
+}
+
+fn one_page(request: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
+    if request.is_some_and(|request| request.cursor.is_some_and(|cursor| !cursor.is_empty())) {
+        return Err(ErrorData::invalid_params(
+            "The list has one page, and so no cursor.",
+            None,
+        ));
+    }
+    Ok(())
 }
 
 /// A tool as `tools/list` shows it.
@@ -38,13 +79,15 @@ pub(crate) fn describe(tool: &Tool, zone: &TimeZone) -> model::Tool {
         .destructive(false)
         .idempotent(true)
         .open_world(false);
-    model::Tool::new(
+    let mut described = model::Tool::new(
         tool.name.clone(),
         tool.description.clone(),
         json_schema::input(tool, zone),
     )
     .with_raw_output_schema(json_schema::output(tool).into())
-    .with_annotations(annotations)
+    .with_annotations(annotations);
+    described.meta = apps::tool_meta(tool);
+    described
 }
 
 /// Tells a client that asked that its call is alive, since some give up on a silent one.
@@ -67,7 +110,13 @@ async fn report_progress(context: &RequestContext<RoleServer>) -> Infallible {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        if self.gateway.has_charts() {
+            capabilities.resources = Some(Default::default());
+            capabilities.extensions =
+                Some([(apps::EXTENSION.to_owned(), Default::default())].into());
+        }
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(self.project.name, self.project.version))
             .with_instructions(INSTRUCTIONS)
     }
@@ -75,19 +124,41 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         request: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if request.is_some_and(|request| request.cursor.is_some_and(|cursor| !cursor.is_empty())) {
-            return Err(ErrorData::invalid_params(
-                "The list has one page, and so no cursor.",
-                None,
-            ));
-        }
-        let tools = self
-            .gateway
-            .tools()
-            .map(|tool| describe(tool, self.gateway.zone()));
+        one_page(request)?;
+        let tools = self.gateway.tools(self.caller(&context)?);
+        let tools = tools.map(|tool| describe(tool, self.gateway.zone()));
         Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    /// A client without Apps would offer the pages to its user as documents.
+    async fn list_resources(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        one_page(request)?;
+        let wanted = apps::is_supported(context.client_capabilities());
+        let tools = self.gateway.tools(self.caller(&context)?);
+        let pages = tools.filter(|_| wanted).filter_map(apps::resource);
+        Ok(ListResourcesResult::with_all_items(pages.collect()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let caller = self.caller(&context)?;
+        let page = apps::tool_name(&request.uri)
+            .and_then(|name| self.gateway.tool(name, caller))
+            .and_then(apps::contents);
+        let page = page.ok_or_else(|| {
+            let uri = serde_json::json!({"uri": request.uri});
+            ErrorData::resource_not_found("There is no such resource.", Some(uri))
+        })?;
+        Ok(ReadResourceResult::new(vec![page]).into())
     }
 
     /// The transport supplies the arguments' text, and repeats a result as `structuredContent`.
@@ -96,14 +167,12 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(RawArguments(arguments)) = context.extensions.get() else {
-            return Err(ErrorData::internal_error(
-                "The transport did not keep the arguments.",
-                None,
-            ));
-        };
+        let exchange = exchange(&context);
+        let RawArguments(arguments) = (context.extensions.get())
+            .or_else(|| exchange?.arguments.as_ref())
+            .ok_or_else(not_handed_over)?;
         let call = Call {
-            caller: self.caller,
+            caller: self.caller(&context)?,
             tool: &request.name,
             arguments,
         };
@@ -115,7 +184,12 @@ impl ServerHandler for Handler {
             never = report_progress(&context) => match never {},
         };
         let result = match outcome {
-            Ok(result) => CallToolResult::success(vec![ContentBlock::text(result.json)]),
+            Ok(result) => {
+                if let Some(exchange) = exchange {
+                    exchange.result.get_or_init(|| result.json.clone());
+                }
+                message::success(result.json)
+            }
             Err(
                 error @ CallError {
                     failure: Failure::UnknownTool,

@@ -7,8 +7,8 @@ use std::borrow::Cow;
 
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, JsonRpcMessage,
-    RequestId, RequestMetaObject, ServerJsonRpcMessage, ServerResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientJsonRpcMessage, ClientRequest,
+    ContentBlock, JsonRpcMessage, RequestId, RequestMetaObject, ServerJsonRpcMessage, ServerResult,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -60,7 +60,7 @@ pub(super) fn decode(line: &[u8]) -> Incoming {
         Ok(envelope) if line.starts_with(b"{") => envelope,
         Err(error) if !error.is_data() => {
             return refuse(
-                ErrorData::parse_error("The line is not valid JSON.", None),
+                ErrorData::parse_error("The message is not valid JSON.", None),
                 None,
             );
         }
@@ -126,24 +126,39 @@ fn refuse(error: ErrorData, id: Option<RequestId>) -> Incoming {
     Incoming::Refused(encode(&JsonRpcMessage::error(error, id)))
 }
 
+/// A result whose `structuredContent` is left for [`fill_in`].
+pub(super) fn success(json: String) -> CallToolResult {
+    let mut result = CallToolResult::success(vec![ContentBlock::text(json)]);
+    result.structured_content = Some(serde_json::Map::new().into());
+    result
+}
+
+/// Puts `json` into the written form of a [`success`], and leaves any other message alone.
+pub(super) fn fill_in(written: &mut Vec<u8>, json: &str) {
+    // Inside a string, its quotes would be escaped.
+    const BLANK: &[u8] = br#""structuredContent":{}"#;
+    let mut places = written.windows(BLANK.len());
+    if let Some(end) = places
+        .rposition(|place| place == BLANK)
+        .map(|at| at + BLANK.len())
+    {
+        let rest = written.split_off(end);
+        written.truncate(end - "{}".len());
+        written.extend(json.as_bytes());
+        written.extend(rest);
+    }
+}
+
 /// One line, with its line feed.
 pub(super) fn encode(message: &ServerJsonRpcMessage) -> Vec<u8> {
     let mut out = Vec::new();
     if let JsonRpcMessage::Response(response) = message
         && let ServerResult::CallToolResult(result) = &response.result
-        && result.is_error == Some(false)
         && let Some(block) = result.content.first().and_then(|block| block.as_text())
     {
         out.reserve(block.text.len() * 5 / 2 + 256);
-        out.extend(br#"{"jsonrpc":"2.0","id":"#);
-        json::write(&mut out, &response.id);
-        out.extend(br#","result":"#);
-        json::write(&mut out, result);
-        // Reopens the result's object.
-        out.pop();
-        out.extend(br#","structuredContent":"#);
-        out.extend(block.text.as_bytes());
-        out.extend(b"}}");
+        json::write(&mut out, message);
+        fill_in(&mut out, &block.text);
     } else {
         json::write(&mut out, message);
     }
@@ -153,7 +168,6 @@ pub(super) fn encode(message: &ServerJsonRpcMessage) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use rmcp::model::{CallToolResult, ContentBlock};
     use serde_json::{Value, json};
 
     use super::*;
@@ -172,11 +186,10 @@ mod tests {
         };
         assert_eq!(call.extensions.get::<RawArguments>().unwrap().0, exact);
 
-        let result =
-            ServerResult::CallToolResult(CallToolResult::success(vec![ContentBlock::text(exact)]));
+        let result = ServerResult::CallToolResult(success(exact.to_owned()));
         let reply =
             String::from_utf8(encode(&JsonRpcMessage::response(result, request.id))).unwrap();
-        assert!(reply.ends_with(&format!("\"structuredContent\":{exact}}}}}\n")));
+        assert!(reply.contains(&format!("\"structuredContent\":{exact},")));
         let reply: Value = serde_json::from_str(&reply).unwrap();
         assert_eq!(
             (&reply["id"], &reply["result"]["content"][0]["text"]),

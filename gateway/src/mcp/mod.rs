@@ -1,5 +1,6 @@
 //! The Model Context Protocol. Only this module knows rmcp.
 
+mod apps;
 mod handler;
 mod message;
 mod stdio;

@@ -1,0 +1,31 @@
+//! Roles, as a query file, a setting and a token name them. Letter case counts.
+
+use std::collections::BTreeSet;
+
+use crate::Tool;
+
+pub type Roles = BTreeSet<String>;
+
+const LONGEST: usize = 128;
+
+pub const ROLE_RULE: &str =
+    "a role has up to 128 letters, digits and `_-.:/@`, and commas stand between roles";
+
+/// The roles in a list with commas, or else the first entry that is no role.
+pub fn parse_roles(list: &str) -> Result<Roles, &str> {
+    let is_role = |role: &str| {
+        let plain = |c: char| c.is_alphanumeric() || "_-.:/@".contains(c);
+        role.chars().count() <= LONGEST && role.chars().all(plain)
+    };
+    let entries = list.split(',').map(str::trim);
+    entries
+        .filter(|entry| !entry.is_empty())
+        .map(|entry| is_role(entry).then(|| entry.to_owned()).ok_or(entry))
+        .collect()
+}
+
+impl Tool {
+    pub fn is_open_to(&self, held: &Roles) -> bool {
+        self.roles.is_empty() || !self.roles.is_disjoint(held)
+    }
+}
