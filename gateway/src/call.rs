@@ -115,8 +115,11 @@ impl Gateway {
         &self.zone
     }
 
-    /// In Prometheus's text format, if they are kept.
-    pub(crate) fn metrics(&self) -> Option<String> {
+    pub(crate) fn metrics(&self) -> Option<&Metrics> {
+        self.metrics.as_ref()
+    }
+
+    pub(crate) fn metrics_text(&self) -> Option<String> {
         let Executor { pool, calls, .. } = &*self.executor;
         Some(self.metrics.as_ref()?.text(pool.status(), calls.len()))
     }

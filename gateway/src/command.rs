@@ -13,13 +13,16 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::auth::token_command;
 use crate::call::{Call, Gateway};
 use crate::caller::Caller;
 use crate::doctor;
 use crate::generated::Project;
+use crate::http;
 use crate::install::{self, Client};
 use crate::json::printable;
 use crate::mcp::{self, Handler};
+use crate::metrics::Metrics;
 use crate::registry::Registry;
 use crate::result::{self, Format};
 use crate::settings::{self, Settings};
@@ -54,6 +57,11 @@ enum Command {
         #[arg(long, default_value = "table")]
         format: Format,
     },
+    /// Serve a team over HTTP
+    Serve(Box<http::Options>),
+    /// Add, revoke and list the bearer tokens for `serve`
+    #[command(subcommand)]
+    Token(token_command::Command),
     /// Check the settings, the connection, TLS, schema drift and the role's privileges
     Doctor,
     /// Add this gateway, with the settings in force, to an MCP client's config
@@ -111,6 +119,14 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
                 &registry.zone,
                 format,
             )
+        }
+        Some(Command::Token(command)) => token_command::run(&command, &registry),
+        Some(Command::Serve(options)) => {
+            let rate = settings.rate_limit()?;
+            let gateway = Gateway::new(registry, &settings, Some(Metrics::new()))?;
+            with_gateway(gateway, async |gateway, stop| {
+                http::serve(*options, gateway, project, rate, stop).await
+            })
         }
         Some(Command::Doctor) => runtime()?.block_on(doctor::run(&registry, &settings)),
         Some(Command::Install { client, print }) => {

@@ -4,6 +4,7 @@
 //! command, which must read the catalog, bind arguments and encode results as a gateway does.
 
 mod audit;
+mod auth;
 pub mod bind;
 mod cache;
 mod call;
@@ -18,6 +19,8 @@ mod execute;
 mod failure;
 #[doc(hidden)]
 pub mod generated;
+mod host;
+mod http;
 mod install;
 mod json;
 mod json_schema;

@@ -26,12 +26,14 @@ type Label = (&'static str, String);
 pub(crate) struct Metrics {
     calls: Family<[Label; 2], Counter>,
     durations: Family<[Label; 1], Histogram>,
+    refusals: Family<[Label; 1], Counter>,
 }
 
 impl Metrics {
     pub(crate) fn new() -> Self {
         Self {
             calls: Family::default(),
+            refusals: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
         }
     }
@@ -44,6 +46,11 @@ impl Metrics {
         (self.durations.get_or_create(&[tool])).observe(took.as_secs_f64());
     }
 
+    pub(crate) fn refused(&self, reason: &str) {
+        let reason = ("reason", reason.to_owned());
+        self.refusals.get_or_create(&[reason]).inc();
+    }
+
     pub(crate) fn text(&self, pool: Status, calls: usize) -> String {
         let mut registry = Registry::with_prefix("tallygate");
         registry.register("calls", "Calls that have ended", self.calls.clone());
@@ -51,6 +58,11 @@ impl Metrics {
             "call_duration_seconds",
             "How long calls took",
             self.durations.clone(),
+        );
+        registry.register(
+            "http_refusals",
+            "Requests that did not reach MCP",
+            self.refusals.clone(),
         );
         for (name, help, value) in [
             ("calls_in_progress", "Calls running or waiting", calls),

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::path::Path;
 
@@ -12,6 +11,7 @@ use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use tallygate_spec::{ROLE_RULE, Roles, parse_roles};
 use url::Url;
 
+use crate::host::is_loopback;
 use crate::result::MaskKey;
 
 const DEFAULT_RATE_LIMIT: u32 = 100;
@@ -142,7 +142,7 @@ pub(crate) fn roles(list: &str) -> anyhow::Result<Roles> {
 }
 
 /// Claude Desktop passes a bundle's unset setting as its own placeholder.
-pub(crate) fn given(setting: &Option<String>) -> Option<&str> {
+fn given(setting: &Option<String>) -> Option<&str> {
     setting
         .as_deref()
         .filter(|text| !text.trim().is_empty() && !text.starts_with("${user_config."))
@@ -179,14 +179,6 @@ fn is_local(options: &PgConnectOptions, url: &Url) -> bool {
         .map(|(_, address)| address);
     let host = address.as_deref().unwrap_or(options.get_host());
     options.get_socket().is_some() || host.starts_with('/') || is_loopback(host)
-}
-
-pub(crate) fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host
-            .trim_matches(['[', ']'])
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 #[cfg(test)]

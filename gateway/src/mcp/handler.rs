@@ -35,9 +35,9 @@ pub(crate) struct Handler {
     pub caller: Option<Arc<Caller>>,
 }
 
-/// What a transport hands over with a request, besides what rmcp has read.
+/// What the HTTP transport hands over with a request, besides what rmcp has read.
 pub(super) struct Exchange {
-    pub caller: Arc<Caller>,
+    pub caller: Caller,
     pub arguments: Option<RawArguments>,
     /// Gets a call's result, for [`super::message::fill_in`].
     pub result: OnceLock<String>,
@@ -57,7 +57,7 @@ impl Handler {
         &'a self,
         context: &'a RequestContext<RoleServer>,
     ) -> Result<&'a Caller, ErrorData> {
-        let brought = || exchange(context).map(|exchange| &*exchange.caller);
+        let brought = || exchange(context).map(|exchange| &exchange.caller);
         (self.caller.as_deref().or_else(brought)).ok_or_else(not_handed_over)
     }
 }

@@ -4,7 +4,9 @@ mod apps;
 mod handler;
 mod message;
 mod stdio;
+mod streamable;
 mod transport;
 
 pub(crate) use handler::{Handler, describe};
 pub(crate) use stdio::serve_stdio;
+pub(crate) use streamable::{Posted, Streamable};

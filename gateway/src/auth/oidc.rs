@@ -1,0 +1,164 @@
+//! Callers with an access token from an OpenID Connect issuer.
+
+use anyhow::ensure;
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{Validation, decode, decode_header};
+use serde_json::Value;
+use tallygate_spec::Roles;
+use url::Url;
+
+use super::keys::Keys;
+use super::{Denial, Identity, is_name, signature};
+use crate::caller::Proof;
+use crate::host::is_private_channel;
+
+/// How far the issuer's clock may differ from ours.
+const LEEWAY_SECONDS: u64 = 5;
+
+const NOT_SIGNED: Denial = Denial::Invalid("The token is not a JWT that the issuer has signed.");
+
+#[derive(clap::Args)]
+#[group(id = "oidc")]
+pub(super) struct Options {
+    /// Accept access tokens from this OpenID Connect issuer, spelt exactly as in their `iss`
+    #[arg(long = "oidc-issuer", value_name = "URL")]
+    pub issuer: Option<String>,
+    /// The `aud` that they must have [default: the URL of /mcp]
+    #[arg(long = "oidc-audience", value_name = "AUDIENCE", requires = "issuer")]
+    audience: Option<String>,
+    /// The claim that names the caller
+    #[arg(
+        long = "oidc-name-claim",
+        value_name = "CLAIM",
+        default_value = "sub",
+        requires = "issuer"
+    )]
+    name_claim: String,
+    /// The claim that lists the caller's roles, such as `groups` or `realm_access.roles`
+    #[arg(
+        long = "oidc-roles-claim",
+        value_name = "CLAIM",
+        default_value = "roles",
+        requires = "issuer"
+    )]
+    roles_claim: String,
+}
+
+pub(super) struct Oidc {
+    issuer: String,
+    keys: Keys,
+    validation: Validation,
+    name_claim: String,
+    roles_claim: String,
+}
+
+impl Oidc {
+    pub(super) fn new(options: Options, resource: &Url) -> anyhow::Result<Option<Self>> {
+        let Some(issuer) = options.issuer else {
+            return Ok(None);
+        };
+        ensure!(
+            Url::parse(&issuer).is_ok_and(|url| is_private_channel(&url)),
+            "--oidc-issuer must be an https URL"
+        );
+        // It fails only if it is installed already.
+        let _ = signature::PROVIDER.install_default();
+        let mut validation = Validation::default();
+        validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+        validation.set_issuer(&[&issuer]);
+        validation.set_audience(&[options.audience.as_deref().unwrap_or(resource.as_str())]);
+        (validation.validate_nbf, validation.leeway) = (true, LEEWAY_SECONDS);
+        Ok(Some(Self {
+            keys: Keys::follow(issuer.clone())?,
+            issuer,
+            validation,
+            name_claim: options.name_claim,
+            roles_claim: options.roles_claim,
+        }))
+    }
+
+    pub(super) fn issuer(&self) -> &str {
+        &self.issuer
+    }
+
+    pub(super) async fn identify(&self, token: &str) -> Result<Identity, Denial> {
+        let claims = self.verified(token).await?;
+        let name = claim(&claims, &self.name_claim).as_str();
+        let name = name.filter(|name| is_name(name));
+        Ok(Identity {
+            proof: Proof::Oidc,
+            name: (name.ok_or(Denial::Invalid(
+                "The token lacks the claim that names its holder.",
+            ))?)
+            .to_owned(),
+            roles: roles(&claims, &self.roles_claim),
+        })
+    }
+
+    async fn verified(&self, token: &str) -> Result<Value, Denial> {
+        let header = decode_header(token).map_err(|_| NOT_SIGNED)?;
+        // The token's own choice is safe, because `signature` holds it to the kind of the key.
+        let mut validation = self.validation.clone();
+        validation.algorithms = vec![header.alg];
+        for key in self.keys.named(header.kid.as_deref()).await? {
+            let why = match decode(token, &key, &validation).map_err(|error| error.into_kind()) {
+                Ok(token) => return Ok(token.claims),
+                Err(ErrorKind::ExpiredSignature) => "The token has expired.",
+                Err(ErrorKind::ImmatureSignature) => "The token is not valid yet.",
+                Err(ErrorKind::InvalidIssuer) => "The token is from another issuer.",
+                Err(ErrorKind::InvalidAudience) => "The token is for another audience.",
+                Err(ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_)) => {
+                    "The token needs exp, iss and aud, each of the usual type."
+                }
+                Err(_) => continue,
+            };
+            return Err(Denial::Invalid(why));
+        }
+        Err(NOT_SIGNED)
+    }
+}
+
+/// The claim of that very name, which may be a URL, or else the one at that path.
+fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
+    let at_path = || name.split('.').fold(claims, |object, key| &object[key]);
+    claims.get(name).unwrap_or_else(at_path)
+}
+
+fn roles(claims: &Value, name: &str) -> Roles {
+    match claim(claims, name) {
+        Value::Array(roles) => (roles.iter().filter_map(Value::as_str))
+            .map(str::to_owned)
+            .collect(),
+        // Only scopes are words: the one group "sales interns" must not grant `sales`.
+        Value::String(scopes) if matches!(name, "scope" | "scp") => {
+            scopes.split(' ').map(str::to_owned).collect()
+        }
+        Value::String(role) => Roles::from([role.clone()]),
+        _ => Roles::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn roles_are_found_as_issuers_write_them() {
+        let claims = serde_json::json!({
+            "realm_access": {"roles": ["a", 1, "b"]},
+            "https://app.example/roles": ["c"],
+            "scope": "d e",
+            "group": "sales interns",
+        });
+        for (claim, expected) in [
+            ("realm_access.roles", "a|b"),
+            ("https://app.example/roles", "c"),
+            ("scope", "d|e"),
+            ("group", "sales interns"),
+            ("realm_access", ""),
+            ("group.missing", ""),
+        ] {
+            assert_eq!(Vec::from_iter(roles(&claims, claim)).join("|"), expected);
+        }
+    }
+}
