@@ -1,40 +1,34 @@
 //! The built gateway, spoken to in raw lines so that a test can send anything.
 
-use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::ops::{Deref, DerefMut};
+use std::process::ChildStdin;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use super::{PATIENCE, eventually};
+use super::{PATIENCE, Process};
 
 pub struct Gateway {
-    process: Child,
+    process: Process,
     pub input: Option<ChildStdin>,
     messages: Receiver<Value>,
-    folder: TempDir,
     sent: u64,
 }
 
-fn command(url: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_faults-gateway"));
-    command
-        .env_clear()
-        .env("DATABASE_URL", url)
-        .current_dir("/");
-    command
+impl Deref for Gateway {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.process
+    }
 }
 
-/// Whether `gateway doctor` passed, and what it printed.
-pub fn doctor(url: &str) -> (bool, String) {
-    let output = command(url).arg("doctor").output().unwrap();
-    (
-        output.status.success(),
-        String::from_utf8(output.stdout).unwrap(),
-    )
+impl DerefMut for Gateway {
+    fn deref_mut(&mut self) -> &mut Process {
+        &mut self.process
+    }
 }
 
 pub fn request(id: u64, tool: &str, arguments: Value) -> Value {
@@ -57,30 +51,20 @@ pub fn failure(reply: &Value, words: &str) {
 
 impl Gateway {
     pub fn start(url: &str, settings: &[(&str, &str)]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let mut process = command(url)
-            .env("TALLYGATE_AUDIT_LOG", folder.path().join("audit"))
-            .env("TALLYGATE_RATE_LIMIT", "0")
-            .envs(settings.iter().copied())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(File::create(folder.path().join("log")).unwrap())
-            .spawn()
-            .unwrap();
+        let mut process = Process::start(url, &[], settings);
         // With no room, a test that does not receive is a client that does not read.
         let (sender, messages) = sync_channel(0);
-        let lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let lines = BufReader::new(process.child.stdout.take().unwrap()).lines();
         thread::spawn(move || {
             // Killing the gateway may cut its last line short.
             let mut messages = lines.map_while(|line| serde_json::from_str(&line.ok()?).ok());
             messages.try_for_each(|message: Value| sender.send(message))
         });
-        let input = process.stdin.take();
+        let input = process.child.stdin.take();
         let mut gateway = Self {
             process,
             input,
             messages,
-            folder,
             sent: 0,
         };
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}});
@@ -135,56 +119,5 @@ impl Gateway {
             rows(&self.call("revenue", json!({}))),
             json!([{"region": "east", "revenue": "25.00"}, {"region": "west", "revenue": "50.00"}])
         );
-    }
-
-    pub fn signal(&self, name: &str) {
-        let kill = format!("kill -s {name} {}", self.process.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &kill])
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-
-    #[track_caller]
-    pub fn await_clean_exit(&mut self) {
-        eventually("the gateway ends", || {
-            self.process.try_wait().unwrap().is_some()
-        });
-        assert!(self.process.wait().unwrap().success(), "{}", self.log());
-    }
-
-    pub fn log(&self) -> String {
-        fs::read_to_string(self.folder.path().join("log")).unwrap()
-    }
-
-    pub fn audit(&self) -> impl Iterator<Item = Value> + use<> {
-        let lines = BufReader::new(File::open(self.folder.path().join("audit")).unwrap()).lines();
-        lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap())
-    }
-
-    pub fn resident_kib(&self) -> u64 {
-        let pid = self.process.id().to_string();
-        let output = Command::new("ps")
-            .args(["-o", "rss=", "-p", &pid])
-            .output()
-            .unwrap();
-        String::from_utf8(output.stdout)
-            .unwrap()
-            .trim()
-            .parse()
-            .unwrap()
-    }
-}
-
-impl Drop for Gateway {
-    fn drop(&mut self) {
-        if thread::panicking() {
-            eprintln!("the gateway's log:\n{}", self.log());
-        }
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }

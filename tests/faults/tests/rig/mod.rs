@@ -2,13 +2,15 @@
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 mod gateway;
+mod process;
 pub mod promises;
 mod site;
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-pub use gateway::{Gateway, doctor, failure, request, rows};
+pub use gateway::{Gateway, failure, request, rows};
+pub use process::{Process, command, doctor};
 pub use site::{Site, server, with_port};
 
 /// Far longer than anything should take, and shorter than the `slow` tool's limit.

@@ -1,0 +1,75 @@
+//! One caller cannot starve the others, and the metrics show the load.
+
+use serde_json::json;
+
+use crate::rig::{eventually, failure};
+use crate::served::{Response, Served, Tokens};
+use crate::site;
+
+#[test]
+fn each_caller_has_a_rate_of_their_own() {
+    let tokens = Tokens::new();
+    let [greedy, other] = ["greedy", "other"].map(|name| tokens.add(name));
+    let served = Served::start(&site(), &["--tokens", &tokens.path, "--rate-limit", "1"]);
+    let reply = || served.call(&greedy, "revenue").json();
+    eventually("its calls are limited", || {
+        reply()["result"]["isError"] == true
+    });
+    served.assert_works(&other, "revenue");
+    assert!(served.audited("outcome").contains(&json!("rate_limited")));
+
+    let list = |caller| served.ask(caller, "tools/list", json!({})).status;
+    eventually("its lists are limited", || list(&greedy) == 429);
+    assert_eq!(list(&other), 200);
+}
+
+#[test]
+fn slow_calls_of_one_caller_leave_the_database_to_the_rest() {
+    let (site, tokens) = (site(), Tokens::new());
+    let [greedy, other] = ["greedy", "other"].map(|name| tokens.add(name));
+    let served = Served::with(&site, &tokens);
+    let slow = || served.begin(&greedy, "slow", json!({"seconds": 25}));
+    let metrics = || served.send("GET /metrics", &other, "").body;
+    let mut calls: Vec<_> = (0..127).map(|_| slow()).collect();
+    site.await_sleepers(8);
+    // Another caller's same call does not wait for this one's turn.
+    calls.push(served.begin(&greedy, "cached", json!({})));
+    eventually("all are in", || {
+        metrics().contains("calls_in_progress 128\n")
+    });
+    failure(&Response::read(slow()).json(), "Too many calls");
+    served.assert_works(&other, "revenue");
+    assert_eq!(
+        served.call(&other, "cached").json()["result"]["isError"],
+        false
+    );
+
+    let text = metrics();
+    for line in [
+        r#"tallygate_calls_total{tool="revenue",outcome="ok"} 1"#,
+        r#"tallygate_calls_total{tool="slow",outcome="busy"} 1"#,
+        r#"tallygate_call_duration_seconds_count{tool="revenue"} 1"#,
+        "tallygate_pool_connections 9",
+        "tallygate_pool_idle_connections 1",
+    ] {
+        assert!(text.lines().any(|own| own == line), "{line} in {text}");
+    }
+    assert!(!text.contains("greedy"));
+    drop(calls);
+    site.await_sleepers(0);
+}
+
+#[test]
+fn unfinished_requests_of_one_caller_are_bounded() {
+    let tokens = Tokens::new();
+    let [greedy, other] = ["greedy", "other"].map(|name| tokens.add(name));
+    let served = Served::with(&site(), &tokens);
+    let whole = served.text("POST /mcp", &greedy, "{}");
+    let _held: Vec<_> = (0..192)
+        .map(|_| served.open(&whole[..whole.len() - 1]))
+        .collect();
+    eventually("it is refused", || {
+        served.call(&greedy, "revenue").status == 429
+    });
+    served.assert_works(&other, "revenue");
+}
