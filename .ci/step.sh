@@ -10,12 +10,14 @@ export PATH=$tools/bin:$tools/venv/bin:$PATH
 export CARGO_INCREMENTAL=0
 
 scratch=$(mktemp -d /tmp/tallygate-ci.XXXXXX)
-demo_pid=
+# The processes to end with the step.
+started=()
 finish() {
-    if [[ $demo_pid ]]; then
-        kill "$demo_pid" || true
-        wait "$demo_pid" || true
-    fi
+    local pid
+    for pid in "${started[@]}"; do
+        kill "$pid" || true
+        wait "$pid" || true
+    done
     rm -rf "$scratch"
 }
 trap finish EXIT
@@ -38,9 +40,9 @@ serve_demo() {
     export CLIENT_CONFIG=$scratch/client.json
     touch "$scratch/demo.out"
     cargo tallygate demo --serve >"$scratch/demo.out" 2>"$scratch/demo.err" &
-    demo_pid=$!
+    started+=($!)
     until grep -qx '}' "$scratch/demo.out"; do
-        kill -0 "$demo_pid" || fail "the demo ended:"$'\n'"$(cat "$scratch/demo.err")"
+        kill -0 $! || fail "the demo ended:"$'\n'"$(cat "$scratch/demo.err")"
         sleep 0.2
     done
     sed -n '/^{$/,$p' "$scratch/demo.out" >"$CLIENT_CONFIG"
@@ -87,4 +89,20 @@ install_packages() {
     ((${#missing[@]})) || return 0
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${missing[@]}"
+}
+
+# from_debian SUITE TYPE ARGUMENT...: runs apt-get in a scratch folder, on one suite of the
+# machine's own mirror, and leaves the machine's lists alone.
+from_debian() {
+    local suite=$1 type=$2 folder=$scratch/$1 mirror
+    shift 2
+    # shellcheck disable=SC2016 # apt expands it.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    [[ $mirror ]] || fail "apt knows no Debian mirror; run apt-get update"
+    mkdir -p "$folder/lists/partial"
+    echo "$type $mirror $suite main" >"$folder/sources.list"
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder" -o APT::Sandbox::User="$(id -un)")
+    "${apt[@]}" update
+    (cd "$folder" && "${apt[@]}" "$@")
 }

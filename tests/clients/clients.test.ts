@@ -1,14 +1,20 @@
 // The official TypeScript clients and the Inspector, against the demo gateway.
 // CLIENT_CONFIG names a file that holds the config which `tallygate demo --serve` prints.
+// MCP_URL and MCP_TOKEN reach the same gateway over HTTP.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { Client, type ClientOptions } from "@modelcontextprotocol/client";
+import {
+  Client,
+  type ClientOptions,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
 type Json = Record<string, unknown>;
 type Listing = { tools: { name: string; annotations?: { readOnlyHint?: boolean } }[] };
@@ -27,6 +33,10 @@ const metrics: { arguments: Json; result: Json } = JSON.parse(
 const identity = { name: "tallygate-tests", version: "0" };
 // Claude Desktop starts its servers in the root folder.
 const server = { ...config.mcpServers.tallygate, cwd: "/", stderr: "ignore" as const };
+const url = new URL(process.env.MCP_URL ?? assert.fail("MCP_URL is not set"));
+const withToken = {
+  requestInit: { headers: { Authorization: `Bearer ${process.env.MCP_TOKEN}` } },
+};
 
 function assertTools({ tools }: Listing): void {
   const files = readdirSync("../../queries").filter((name) => name.endsWith(".sql"));
@@ -59,12 +69,14 @@ async function exercise(session: Session): Promise<void> {
   await assert.rejects(call("run_sql", {}), { code: -32602 });
 }
 
-test("@modelcontextprotocol/sdk", async (context) => {
-  const client = new ClientV1(identity);
-  context.after(() => client.close());
-  await client.connect(new TransportV1(server));
-  await exercise(client);
-});
+for (const way of ["stdio", "HTTP"]) {
+  test(`@modelcontextprotocol/sdk, over ${way}`, async (context) => {
+    const client = new ClientV1(identity);
+    context.after(() => client.close());
+    await client.connect(way === "stdio" ? new TransportV1(server) : new HttpV1(url, withToken));
+    await exercise(client);
+  });
+}
 
 const revisions: [string, ClientOptions][] = [
   ...["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"].map(
@@ -73,13 +85,19 @@ const revisions: [string, ClientOptions][] = [
   ["2026-07-28", { versionNegotiation: { mode: "auto" } }],
 ];
 for (const [revision, options] of revisions) {
-  test(`@modelcontextprotocol/client, revision ${revision}`, async (context) => {
-    const client = new Client(identity, options);
-    context.after(() => client.close());
-    await client.connect(new StdioClientTransport(server));
-    assert.equal(client.getNegotiatedProtocolVersion(), revision);
-    await exercise(client);
-  });
+  for (const way of ["stdio", "HTTP"]) {
+    test(`@modelcontextprotocol/client, revision ${revision}, over ${way}`, async (context) => {
+      const client = new Client(identity, options);
+      context.after(() => client.close());
+      await client.connect(
+        way === "stdio"
+          ? new StdioClientTransport(server)
+          : new StreamableHTTPClientTransport(url, withToken),
+      );
+      assert.equal(client.getNegotiatedProtocolVersion(), revision);
+      await exercise(client);
+    });
+  }
 }
 
 test("the Inspector", () => {

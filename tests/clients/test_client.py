@@ -1,6 +1,7 @@
 """The official Python client, against the demo gateway.
 
 CLIENT_CONFIG names a file that holds the config which `tallygate demo --serve` prints.
+MCP_URL and MCP_TOKEN reach the same gateway over HTTP.
 """
 
 import json
@@ -8,7 +9,9 @@ import os
 import unittest
 from pathlib import Path
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import TextContent
 
 HERE = Path(__file__).parent
@@ -18,9 +21,16 @@ TOOLS = sorted(path.stem for path in (HERE / "../../queries").glob("*.sql"))
 
 
 class PythonClient(unittest.IsolatedAsyncioTestCase):
-    async def exercise(self, mode: str, revision: str) -> None:
-        server = StdioServerParameters(**CONFIG["mcpServers"]["tallygate"], cwd="/")
-        async with Client(server, mode=mode, read_timeout_seconds=30) as client:
+    async def both_ways(self, mode: str, revision: str) -> None:
+        stdio = StdioServerParameters(**CONFIG["mcpServers"]["tallygate"], cwd="/")
+        headers = {"Authorization": f"Bearer {os.environ['MCP_TOKEN']}"}
+        async with httpx2.AsyncClient(headers=headers) as web:
+            http = streamable_http_client(os.environ["MCP_URL"], http_client=web)
+            for server in (stdio, http):
+                await self.exercise(Client(server, mode=mode, read_timeout_seconds=30), revision)
+
+    async def exercise(self, client: Client, revision: str) -> None:
+        async with client:
             self.assertEqual(client.protocol_version, revision)
             listing = await client.list_tools()
             self.assertEqual(sorted(tool.name for tool in listing.tools), TOOLS)
@@ -35,7 +45,7 @@ class PythonClient(unittest.IsolatedAsyncioTestCase):
             self.assertTrue(refusal.is_error)
 
     async def test_with_a_handshake(self) -> None:
-        await self.exercise("legacy", "2025-11-25")
+        await self.both_ways("legacy", "2025-11-25")
 
     async def test_without_a_handshake(self) -> None:
-        await self.exercise("auto", "2026-07-28")
+        await self.both_ways("auto", "2026-07-28")

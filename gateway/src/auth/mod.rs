@@ -83,8 +83,9 @@ impl Authenticator {
         Ok(this)
     }
 
-    pub(crate) fn issuer(&self) -> Option<&str> {
-        self.oidc.as_ref().map(Oidc::issuer)
+    /// JSON that tells a client where to get a token, if there is an issuer.
+    pub(crate) fn metadata(&self) -> Option<&str> {
+        self.oidc.as_ref().map(|oidc| &*oidc.metadata)
     }
 
     pub(crate) async fn identify(

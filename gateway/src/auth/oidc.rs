@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Validation, decode, decode_header};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tallygate_spec::Roles;
 use url::Url;
 
@@ -42,10 +42,19 @@ pub(super) struct Options {
         requires = "issuer"
     )]
     roles_claim: String,
+    /// The scopes that clients should ask the issuer for
+    #[arg(
+        long = "oidc-scope",
+        value_name = "SCOPE",
+        value_delimiter = ',',
+        requires = "issuer"
+    )]
+    scopes: Vec<String>,
 }
 
 pub(super) struct Oidc {
-    issuer: String,
+    /// The protected-resource metadata of RFC 9728.
+    pub metadata: String,
     keys: Keys,
     validation: Validation,
     name_claim: String,
@@ -68,17 +77,21 @@ impl Oidc {
         validation.set_issuer(&[&issuer]);
         validation.set_audience(&[options.audience.as_deref().unwrap_or(resource.as_str())]);
         (validation.validate_nbf, validation.leeway) = (true, LEEWAY_SECONDS);
+        let mut metadata = json!({
+            "resource": resource.as_str(),
+            "authorization_servers": [issuer],
+            "bearer_methods_supported": ["header"],
+        });
+        if !options.scopes.is_empty() {
+            metadata["scopes_supported"] = options.scopes.into();
+        }
         Ok(Some(Self {
-            keys: Keys::follow(issuer.clone())?,
-            issuer,
+            metadata: metadata.to_string(),
+            keys: Keys::follow(issuer)?,
             validation,
             name_claim: options.name_claim,
             roles_claim: options.roles_claim,
         }))
-    }
-
-    pub(super) fn issuer(&self) -> &str {
-        &self.issuer
     }
 
     pub(super) async fn identify(&self, token: &str) -> Result<Identity, Denial> {
@@ -144,7 +157,7 @@ mod tests {
 
     #[test]
     fn roles_are_found_as_issuers_write_them() {
-        let claims = serde_json::json!({
+        let claims = json!({
             "realm_access": {"roles": ["a", 1, "b"]},
             "https://app.example/roles": ["c"],
             "scope": "d e",

@@ -8,7 +8,6 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, StatusCode};
-use serde_json::json;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -101,7 +100,7 @@ impl Routes {
         }
         let (origin, path) = (self.resource.origin(), self.resource.path());
         let metadata = format!("{}{METADATA}{path}", origin.ascii_serialization());
-        refusal.reply(self.auth.issuer().map(|_| &*metadata))
+        refusal.reply(self.auth.metadata().map(|_| &*metadata))
     }
 
     async fn route(&self, request: Request<Incoming>, link: &Link) -> Result<Reply, Refusal> {
@@ -132,13 +131,9 @@ impl Routes {
 
     fn metadata(&self, path: &str) -> Option<Reply> {
         let rest = path.strip_prefix(METADATA)?;
-        let document = json!({
-            "resource": self.resource.as_str(),
-            "authorization_servers": [self.auth.issuer()?],
-            "bearer_methods_supported": ["header"],
-        });
+        let document = self.auth.metadata()?;
         (rest.is_empty() || rest == self.resource.path())
-            .then(|| reply(StatusCode::OK, JSON, document.to_string()))
+            .then(|| reply(StatusCode::OK, JSON, document.to_owned()))
     }
 }
 
