@@ -1,18 +1,43 @@
-//! An MCP client that does as little as it can, so that the servers are what is measured.
+//! An MCP client for stdio that does as little as it can, so that the servers are what is measured.
 
-use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use anyhow::{Result, ensure};
+use serde_json::Value;
 
-/// Linux reports a process's CPU time in these.
-const TICK_MS: f64 = 10.;
+use crate::process::Process;
+
+pub const HELLO: &str = r#"{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"0"}}"#;
+pub const INITIALIZED: &str = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n";
+
+pub fn request(id: u64, method: &str, params: &str) -> String {
+    format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"{method}\",\"params\":{params}}}\n")
+}
+
+/// The result in a reply, which must be no error.
+pub fn result(reply: &[u8]) -> Result<Value> {
+    let mut reply: Value = serde_json::from_slice(reply)?;
+    ensure!(
+        reply["result"].is_object() && reply["result"]["isError"] != true,
+        "{reply}"
+    );
+    Ok(reply["result"].take())
+}
+
+/// A reply of another length than the good one, its id aside, is an error that would flatter the server.
+pub fn ensure_like(reply: &[u8], good: usize) -> Result<()> {
+    ensure!(
+        reply.len().abs_diff(good) < 8,
+        "{}",
+        String::from_utf8_lossy(reply)
+    );
+    Ok(())
+}
 
 pub struct Client {
-    server: Child,
+    pub server: Process,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     line: Vec<u8>,
@@ -26,13 +51,9 @@ impl Client {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut server = command
-            .spawn()
-            .context("cannot start a server; use benches/run")?;
-        let (input, output) = server
-            .stdin
-            .take()
-            .zip(server.stdout.take())
+        let mut server = Process::start(&mut command)?;
+        let (input, output) = (server.0.stdin.take())
+            .zip(server.0.stdout.take())
             .expect("both are piped");
         let mut client = Self {
             server,
@@ -41,53 +62,36 @@ impl Client {
             line: Vec::new(),
             id: 0,
         };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "0"}});
-        client.ask("initialize", &hello.to_string())?;
-        client
-            .input
-            .write_all(b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")?;
+        client.ask("initialize", HELLO)?;
+        client.input.write_all(INITIALIZED.as_bytes())?;
         client.ask("tools/list", "{}")?;
         Ok(client)
     }
 
     fn send(&mut self, method: &str, params: &str) -> Result<()> {
         self.id += 1;
-        let line = format!(
-            "{{\"jsonrpc\":\"2.0\",\"id\":{},\"method\":\"{method}\",\"params\":{params}}}\n",
-            self.id
-        );
+        let line = request(self.id, method, params);
         Ok(self.input.write_all(line.as_bytes())?)
     }
 
-    /// The length of the next reply.
-    fn receive(&mut self) -> Result<usize> {
+    fn receive(&mut self) -> Result<()> {
         self.line.clear();
         ensure!(
             self.output.read_until(b'\n', &mut self.line)? > 0,
             "the server ended"
         );
-        Ok(self.line.len())
+        Ok(())
     }
 
     pub fn ask(&mut self, method: &str, params: &str) -> Result<Value> {
         self.send(method, params)?;
         self.receive()?;
-        let mut reply: Value = serde_json::from_slice(&self.line)?;
-        ensure!(
-            reply["result"].is_object() && reply["result"]["isError"] != true,
-            "{reply}"
-        );
-        Ok(reply["result"].take())
+        result(&self.line)
     }
 
-    /// A reply of another length than the good one, its id aside, is an error that would flatter the server.
     fn receive_like(&mut self, good: usize) -> Result<()> {
-        ensure!(
-            self.receive()?.abs_diff(good) < 8,
-            "{}",
-            String::from_utf8_lossy(&self.line)
-        );
-        Ok(())
+        self.receive()?;
+        ensure_like(&self.line, good)
     }
 
     /// The milliseconds that each of `calls` took, one after the other.
@@ -121,7 +125,7 @@ impl Client {
         in_flight: usize,
     ) -> Result<(f64, f64)> {
         self.ask("tools/call", params)?;
-        let (good, cpu, started) = (self.line.len(), self.cpu_ms()?, Instant::now());
+        let (good, cpu, started) = (self.line.len(), self.server.cpu_ms()?, Instant::now());
         for step in 0..calls + in_flight {
             if step >= in_flight {
                 self.receive_like(good)?;
@@ -132,38 +136,7 @@ impl Client {
         }
         Ok((
             calls as f64 / started.elapsed().as_secs_f64(),
-            (self.cpu_ms()? - cpu) / calls as f64,
+            (self.server.cpu_ms()? - cpu) / calls as f64,
         ))
-    }
-
-    fn cpu_ms(&self) -> Result<f64> {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.server.id()))?;
-        let user_and_system = stat
-            .rsplit(") ")
-            .next()
-            .unwrap_or_default()
-            .split(' ')
-            .skip(11)
-            .take(2);
-        Ok(user_and_system
-            .map(str::parse::<f64>)
-            .sum::<Result<f64, _>>()?
-            * TICK_MS)
-    }
-
-    pub fn resident_mb(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.server.id()))?;
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:"))
-            .context("no VmRSS")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.)
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
     }
 }

@@ -1,7 +1,9 @@
-//! tallygate, Google's MCP Toolbox and DBHub over stdio, interleaved on one PostgreSQL.
+//! tallygate, Google's MCP Toolbox and DBHub over stdio and HTTP, interleaved on one PostgreSQL.
 
 mod client;
+mod http;
 mod pgbench;
+mod process;
 mod servers;
 
 use std::collections::BTreeMap;
@@ -9,13 +11,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 use tallygate_cli::throwaway::{Options, Server};
 use tallygate_compiler::Project;
 
 use client::Client;
+use http::Team;
 use servers::{NAMES, TOOLS};
 
 const ROUNDS: usize = 5;
+const CALLERS: usize = 64;
 const IN_FLIGHT: usize = 16;
 /// Long enough that no call shares the drift check of the one before.
 const PAUSE: Duration = Duration::from_millis(5);
@@ -103,6 +108,70 @@ fn latencies(
     Ok(())
 }
 
+/// `ask(index, call)` gives the result of one of [`NAMES`].
+fn ensure_same_figures(mut ask: impl FnMut(usize, &str) -> Result<Value>) -> Result<()> {
+    for tool in TOOLS {
+        let answer = |index| servers::figures(&ask(index, &servers::call(tool))?);
+        let answers = (0..NAMES.len()).map(answer).collect::<Result<Vec<_>>>()?;
+        ensure!(
+            !answers[0].is_empty() && answers.iter().all(|answer| *answer == answers[0]),
+            "the figures of {tool} differ"
+        );
+    }
+    Ok(())
+}
+
+/// The indexes into [`NAMES`], with another first in each round.
+fn turns(round: usize) -> impl Iterator<Item = usize> {
+    eprintln!("round {} of {ROUNDS}", round + 1);
+    (0..NAMES.len()).map(move |turn| (round + turn) % NAMES.len())
+}
+
+fn over_http(table: &mut Table, url: &str, folder: &Path) -> Result<()> {
+    let tokens = (0..CALLERS).map(|caller| servers::token(caller, folder));
+    let tokens = tokens.collect::<Result<Vec<_>>>()?;
+    let start = |name| Team::start(|port| servers::http(name, url, folder, port), &tokens);
+    let teams = NAMES.map(start).into_iter().collect::<Result<Vec<_>>>()?;
+    ensure_same_figures(|index, call| teams[index].ask(call))?;
+    let [two_rows, wide] = ["two_rows", "wide"].map(servers::call);
+    for team in &teams {
+        team.run(&two_rows, CALLERS, 80)?;
+    }
+    for index in (0..ROUNDS).flat_map(turns) {
+        let (name, team) = (NAMES[index], &teams[index]);
+        let alone = team.run(&two_rows, 1, 2000)?;
+        table.add(
+            "HTTP, 2 rows, one caller: median in ms",
+            name,
+            quantile(&alone.latencies, 0.5),
+        );
+        let small = team.run(&two_rows, CALLERS, 200)?;
+        table.add("HTTP, 2 rows, 64 callers: calls a second", name, small.rate);
+        table.add(
+            "HTTP, 2 rows, 64 callers: p99 in ms",
+            name,
+            quantile(&small.latencies, 0.99),
+        );
+        table.add(
+            "HTTP, 2 rows, 64 callers: server CPU in ms a call",
+            name,
+            small.cpu_ms,
+        );
+        let large = team.run(&wide, CALLERS, 10)?;
+        table.add(
+            "HTTP, 1,000 rows, 64 callers: calls a second",
+            name,
+            large.rate,
+        );
+        table.add(
+            "HTTP, resident memory after that, in MB",
+            name,
+            team.server.resident_mb()?,
+        );
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let settings = vec![("shared_buffers".to_owned(), "512MB".to_owned())];
@@ -132,16 +201,7 @@ fn main() -> Result<()> {
     };
 
     let mut clients = NAMES.map(start).into_iter().collect::<Result<Vec<_>>>()?;
-    for tool in TOOLS {
-        let answers = clients
-            .iter_mut()
-            .map(|client| servers::figures(&client.ask("tools/call", &servers::call(tool))?));
-        let answers = answers.collect::<Result<Vec<_>>>()?;
-        ensure!(
-            !answers[0].is_empty() && answers.iter().all(|answer| *answer == answers[0]),
-            "the figures of {tool} differ"
-        );
-    }
+    ensure_same_figures(|index, call| clients[index].ask("tools/call", call))?;
     let two_rows = servers::call("two_rows");
     for client in &mut clients {
         client.throughput(&two_rows, 5000, IN_FLIGHT)?;
@@ -149,9 +209,7 @@ fn main() -> Result<()> {
 
     let mut table = Table::default();
     for round in 0..ROUNDS {
-        eprintln!("round {} of {ROUNDS}", round + 1);
-        for turn in 0..NAMES.len() {
-            let index = (round + turn) % NAMES.len();
+        for index in turns(round) {
             let (name, client) = (NAMES[index], &mut clients[index]);
             latencies(&mut table, name, |tool, calls| {
                 client.latencies(&servers::call(tool), calls)
@@ -187,7 +245,7 @@ fn main() -> Result<()> {
             table.add(
                 "Resident memory after 500 calls, in MB",
                 name,
-                fresh.resident_mb()?,
+                fresh.server.resident_mb()?,
             );
             if let Some(mut command) = servers::one_call(name, url, folder.path())? {
                 let started = Instant::now();
@@ -207,6 +265,8 @@ fn main() -> Result<()> {
             pgbench::latencies(url, guarded(tool), calls)
         })?;
     }
+    drop(clients);
+    over_http(&mut table, url, folder.path())?;
     table.print();
     Ok(())
 }

@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+
+use crate::process::Process;
 
 /// The milliseconds that each of `calls` runs of `sql` took.
 pub fn latencies(url: &str, sql: &str, calls: usize) -> Result<Vec<f64>> {
@@ -50,7 +52,7 @@ pub fn latencies(url: &str, sql: &str, calls: usize) -> Result<Vec<f64>> {
 }
 
 /// Commits 500 transactions a second until it is dropped, so that no drift check finds the database as it was.
-pub struct Writer(Child);
+pub struct Writer(Process);
 
 impl Writer {
     pub fn start(url: &str, folder: &Path) -> Result<Self> {
@@ -58,19 +60,11 @@ impl Writer {
         fs::write(&script, "SELECT pg_current_xact_id()")?;
         let mut pgbench = Command::new("pgbench");
         pgbench.args(["-n", "-M", "prepared", "-R", "500", "-T", "600", "-f"]);
-        let child = pgbench.arg(script).arg(url).stdout(Stdio::null()).spawn();
-        Ok(Self(child.context("cannot run pgbench")?))
+        Process::start(pgbench.arg(script).arg(url).stdout(Stdio::null())).map(Self)
     }
 
     pub fn stop(mut self) -> Result<()> {
-        ensure!(self.0.try_wait()?.is_none(), "the writer ended early");
+        ensure!(self.0.0.try_wait()?.is_none(), "the writer ended early");
         Ok(())
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }

@@ -51,6 +51,45 @@ pub fn stdio(name: &str, url: &str, folder: &Path) -> Result<Command> {
     Ok(command)
 }
 
+/// Listens on loopback.
+pub fn http(name: &str, url: &str, folder: &Path, port: u16) -> Result<Command> {
+    let (mut command, port) = (command(name, url, folder)?, port.to_string());
+    match name {
+        "tallygate" => command.args([
+            "serve",
+            "--tokens=tokens",
+            "--http",
+            &format!("127.0.0.1:{port}"),
+        ]),
+        // Its line for each request is turned off, which favours it.
+        "Toolbox" => command.args([
+            "--disable-reload",
+            "--log-level=WARN",
+            "--address=127.0.0.1",
+            "--port",
+            &port,
+        ]),
+        _ => command
+            .args(["--transport=http", "--port", &port])
+            .env("DBHUB_HOST", "127.0.0.1"),
+    };
+    Ok(command)
+}
+
+/// A new caller's token for tallygate. The peers run without authentication.
+pub fn token(caller: usize, folder: &Path) -> Result<String> {
+    let mut add = command("tallygate", "", folder)?;
+    let output = add
+        .args([
+            "token",
+            "add",
+            &format!("caller{caller}"),
+            "--tokens=tokens",
+        ])
+        .output()?;
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}
+
 /// Calls `two_rows` and ends. DBHub has no such command.
 pub fn one_call(name: &str, url: &str, folder: &Path) -> Result<Option<Command>> {
     let verb = match name {
