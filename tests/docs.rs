@@ -98,6 +98,7 @@ async fn every_other_query_runs_and_the_cookbooks_return_figures() {
     let connection = &mut target.connection;
     for page in [
         "README.md",
+        "docs/charts.md",
         "docs/cookbook.md",
         "docs/diagnostics.md",
         "docs/queries.md",

@@ -17,6 +17,7 @@ use crate::caller::Caller;
 use crate::connection::Target;
 use crate::execute::{Executor, Served};
 use crate::failure::Failure;
+use crate::lanes::Lanes;
 use crate::metrics::Metrics;
 use crate::pool::Pool;
 use crate::registry::Registry;
@@ -82,6 +83,7 @@ impl Gateway {
             zone: registry.zone,
             executor: Arc::new(Executor {
                 pool: Pool::new(Target::new(database, registry.session, backstop)),
+                lanes: settings.database_is_local().then(Lanes::default),
                 schema: registry.schema,
                 exposed: registry.exposed,
                 calls: TaskTracker::new(),

@@ -11,6 +11,7 @@ use crate::bind::Binds;
 use crate::drift::Watch;
 use crate::failure::Failure;
 use crate::generated::Statement;
+use crate::lanes::Lanes;
 use crate::pace::Pace;
 use crate::pool::{Lease, Pool};
 use crate::result::{Encoded, Encoder, Layout};
@@ -45,6 +46,8 @@ impl Served {
 
 pub(crate) struct Executor {
     pub pool: Pool,
+    /// Only for a database on this machine.
+    pub lanes: Option<Lanes>,
     pub schema: Schema,
     pub exposed: Option<Vec<String>>,
     /// Holds a token for each call in progress.
@@ -74,6 +77,10 @@ impl Executor {
 
     /// Finding a dead connection by using it saves a ping on every call, and a read is safe to repeat.
     async fn execute(&self, tool: &Served, binds: Binds<'_>) -> Result<Encoded, Failure> {
+        let _lane = match &self.lanes {
+            Some(lanes) if tool.pace.is_quick() => lanes.enter().await,
+            _ => None,
+        };
         let mut retried = false;
         loop {
             let mut lease = self

@@ -24,6 +24,7 @@ mod http;
 mod install;
 mod json;
 mod json_schema;
+mod lanes;
 mod mcp;
 mod metrics;
 mod pace;

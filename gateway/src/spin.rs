@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 /// The most processor time that one call can spend on it.
 const LONGEST: Duration = Duration::from_micros(250);
 
-/// On one core, polling would only keep PostgreSQL from running.
-static HAS_A_SPARE_CORE: LazyLock<bool> =
-    LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
+pub(crate) static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Default)]
 pub(crate) struct Spin {
@@ -28,7 +27,8 @@ impl Spin {
     ) -> T {
         let started = Instant::now();
         let stay_awake = async {
-            let pays = self.pays.load(Relaxed) && *HAS_A_SPARE_CORE;
+            // On one core, polling would only keep PostgreSQL from running.
+            let pays = self.pays.load(Relaxed) && *CORES > 1;
             while pays && alone() && started.elapsed() < LONGEST {
                 // The runtime looks at its sockets before it comes back here.
                 tokio::task::yield_now().await;
@@ -62,7 +62,7 @@ mod tests {
             true
         };
         spin.wait(tokio::time::sleep(LONGEST * 20), alone).await;
-        assert_eq!(polls.replace(0) > 0, *HAS_A_SPARE_CORE);
+        assert_eq!(polls.replace(0) > 0, *CORES > 1);
         spin.wait(tokio::time::sleep(LONGEST * 20), alone).await;
         assert_eq!(polls.get(), 0);
     }
