@@ -36,7 +36,7 @@ fn tool(params: Value, ty: &str, reads: Value) -> Tool {
     serde_json::from_value(json!({
         "name": "t", "description": "", "params": params, "guards": [], "ranked": false,
         "columns": [{ "name": "v", "field": "v", "description": "", "ty": ty }],
-        "timeout_ms": 1000, "max_rows": 10, "reads": reads, "reads_catalog": false, "sql_hash": "",
+        "timeout_ms": 1000, "max_rows": 10, "reads": reads, "roles": [], "reads_catalog": false, "sql_hash": "",
     }))
     .unwrap()
 }

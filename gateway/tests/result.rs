@@ -11,7 +11,7 @@ fn tool(max_rows: u32) -> Tool {
         "name": "t", "description": "", "params": [], "ranked": true,
         "columns": [column("name", "text"), column("total", "numeric")],
         "guards": [guard("group", &[], "Small groups."), guard("figure", &["total"], "Thin figures.")],
-        "timeout_ms": 1000, "max_rows": max_rows, "reads": [], "reads_catalog": false, "sql_hash": "",
+        "timeout_ms": 1000, "max_rows": max_rows, "reads": [], "roles": [], "reads_catalog": false, "sql_hash": "",
     }))
     .unwrap()
 }
