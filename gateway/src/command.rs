@@ -4,11 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Context;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
-use jiff::tz::TimeZone;
-use tallygate_spec::Tool;
-use tokio_util::sync::CancellationToken;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -21,6 +17,8 @@ use crate::generated::Project;
 use crate::http;
 use crate::install::{self, Client};
 use crate::json::printable;
+use crate::lifetime::{runtime, with_gateway};
+use crate::listing::{ListFormat, list};
 use crate::mcp::{self, Handler};
 use crate::metrics::Metrics;
 use crate::registry::Registry;
@@ -71,12 +69,6 @@ enum Command {
         #[arg(long)]
         print: bool,
     },
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ListFormat {
-    Table,
-    Json,
 }
 
 /// All that a project's `main` does.
@@ -182,90 +174,4 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
             },
         ),
     }
-}
-
-fn list<'a>(
-    tools: impl Iterator<Item = &'a Tool>,
-    zone: &TimeZone,
-    format: ListFormat,
-) -> anyhow::Result<()> {
-    let mut out = io::stdout().lock();
-    match format {
-        ListFormat::Json => {
-            let tools: Vec<_> = tools.map(|tool| mcp::describe(tool, zone)).collect();
-            writeln!(
-                out,
-                "{}",
-                printable(&serde_json::json!({ "tools": tools }).to_string())
-            )?;
-        }
-        ListFormat::Table => {
-            let lines = tools.map(|tool| {
-                let params = tool.params.iter().map(|param| {
-                    format!(
-                        "{}{}",
-                        param.name,
-                        if param.is_required() { "" } else { "?" }
-                    )
-                });
-                let params = format!("({})", params.collect::<Vec<_>>().join(", "));
-                vec![
-                    tool.name.as_str().into(),
-                    params.into(),
-                    tool.description.lines().next().unwrap_or_default().into(),
-                ]
-            });
-            result::table(&mut out, &lines.collect::<Vec<_>>())?;
-        }
-    }
-    Ok(())
-}
-
-/// Runs `work` with a token that a signal cancels, and leaves no query running afterwards.
-fn with_gateway(
-    gateway: Gateway,
-    work: impl AsyncFnOnce(Arc<Gateway>, CancellationToken) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let gateway = Arc::new(gateway);
-    let runtime = runtime()?;
-    let outcome = runtime.block_on(async {
-        let stop = cancelled_by_signals().context("cannot listen for signals")?;
-        let outcome = work(Arc::clone(&gateway), stop).await;
-        gateway.close().await;
-        outcome
-    });
-    // A blocking read of stdin cannot be interrupted, and so is not waited for.
-    runtime.shutdown_background();
-    outcome
-}
-
-/// One thread: a call is mostly waiting, and handing it between threads costs more than its work.
-fn runtime() -> io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-}
-
-fn cancelled_by_signals() -> io::Result<CancellationToken> {
-    #[cfg(unix)]
-    let signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        [
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
-        ]
-    };
-    #[cfg(windows)]
-    let signals = [tokio::signal::windows::ctrl_c()?];
-
-    let stop = CancellationToken::new();
-    for mut signal in signals {
-        let stop = stop.clone();
-        tokio::spawn(async move {
-            signal.recv().await;
-            stop.cancel();
-        });
-    }
-    Ok(stop)
 }

@@ -25,6 +25,8 @@ mod install;
 mod json;
 mod json_schema;
 mod lanes;
+mod lifetime;
+mod listing;
 mod mcp;
 mod metrics;
 mod pace;
