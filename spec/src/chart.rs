@@ -11,6 +11,8 @@ pub struct Chart {
     pub y: Vec<String>,
     /// Rows that differ in these columns belong to different lines, or bars of different colours.
     pub series: Vec<String>,
+    /// A row in which `x` or one of `series` is null may be the total of other rows.
+    pub has_totals: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,19 +8,24 @@ pub type Roles = BTreeSet<String>;
 
 const LONGEST: usize = 128;
 
-pub const ROLE_RULE: &str =
-    "a role has up to 128 letters, digits and `_-.:/@`, and commas stand between roles";
+pub const ROLE_RULE: &str = "a role has up to 128 letters, digits and `_-.:/@`, and spaces if it is in double quotes. Commas stand between roles";
 
 /// The roles in a list with commas, or else the first entry that is no role.
 pub fn parse_roles(list: &str) -> Result<Roles, &str> {
-    let is_role = |role: &str| {
-        let plain = |c: char| c.is_alphanumeric() || "_-.:/@".contains(c);
-        role.chars().count() <= LONGEST && role.chars().all(plain)
+    let role = |entry: &str| {
+        let quoted = entry
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
+        let name = quoted.unwrap_or(entry).trim();
+        let plain =
+            |c: char| c.is_alphanumeric() || "_-.:/@".contains(c) || c == ' ' && quoted.is_some();
+        ((1..=LONGEST).contains(&name.chars().count()) && name.chars().all(plain))
+            .then(|| name.to_owned())
     };
     let entries = list.split(',').map(str::trim);
     entries
         .filter(|entry| !entry.is_empty())
-        .map(|entry| is_role(entry).then(|| entry.to_owned()).ok_or(entry))
+        .map(|entry| role(entry).ok_or(entry))
         .collect()
 }
 

@@ -254,3 +254,44 @@ test("what does not fit is counted", () => {
   assert.deepEqual(lines.values.flat(), many.slice(0, MAX_SERIES));
   assert.match(lines.said, /first 8 of 50 series/);
 });
+
+test("weeks that happen to share a day of the month are not joined as months", () => {
+  for (const weeks of [
+    ["2026-02-02", "2026-03-02"],
+    ["2027-02-01", "2027-03-01"],
+  ]) {
+    assert.equal(lineAlong("time", weeks, WITHHELD).joined, false);
+  }
+  assert.equal(lineAlong("time", ["2026-02-02", "2026-03-02"]).labels[1], "2026-02-09");
+});
+
+test("a total is not drawn as one of its parts", () => {
+  const spec = simpleSpec("bar", "text", ["s"]);
+  const rows = [
+    ["a", 1, "p"],
+    ["a", 2, "q"],
+    ["a", 3, null],
+    [null, 3, null],
+  ];
+  const plot = plotOf({ ...spec, chart: { ...spec.chart, has_totals: true } }, rows);
+  assert.deepEqual([plot.names, plot.labels], [["p", "q"], ["a"]]);
+  assert.match(plot.said, /2 rows are only in the table, since a null key may mark a total/);
+  assert.deepEqual(plotOf(spec, rows).labels, ["a", "null"]);
+});
+
+test("bars leave a gap in a run of numbers, and keep any other order", () => {
+  const bars = (...xs: number[]) =>
+    plotOf(
+      simpleSpec("bar", "number"),
+      xs.map((x) => [x, 1]),
+    );
+  assert.deepEqual(bars(2020, 2021, 2023).values, [[1, 1, null, 1]]);
+  assert.deepEqual(bars(2023, 2020, 2021).labels, ["2023", "2020", "2021"]);
+  assert.deepEqual(bars(7, 40, 900).labels, ["7", "40", "900"]);
+});
+
+test("a label on the axis loses no digit", () => {
+  assert.deepEqual(lineAlong("number", ["9007199254740993"]).labels, ["9007199254740993"]);
+  const times = ["2026-01-01T10:00:00.001", "2026-01-01T10:00:00.002"];
+  assert.equal(new Set(lineAlong("time", times).labels).size, 2);
+});

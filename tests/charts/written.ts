@@ -10,7 +10,7 @@ export function specOf(chart: Partial<Spec["chart"]>, columns: [string, Scale][]
     name: "a_tool",
     description: "What the tool returns.",
     version: "0",
-    chart: { kind: "line", x: "x", y: ["y"], series: [], ...chart },
+    chart: { kind: "line", x: "x", y: ["y"], series: [], has_totals: false, ...chart },
     columns: columns.map(([name, scale]) => ({ name, scale, description: "" })),
   };
 }

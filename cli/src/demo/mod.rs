@@ -26,7 +26,7 @@ pub async fn run(root: &Path, serve: bool) -> Result<()> {
     progress("Calling", "each tool over MCP. The audit log is on stderr");
     let mut command = Command::new(&gateway);
     let roles = compiled.tools.iter().flat_map(|tool| &tool.spec().roles);
-    let roles: Vec<_> = roles.map(String::as_str).collect();
+    let roles: Vec<_> = roles.map(|role| format!("\"{role}\"")).collect();
     command
         .env("DATABASE_URL", url)
         .env("TALLYGATE_ROLES", roles.join(","));

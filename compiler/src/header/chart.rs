@@ -34,7 +34,8 @@ impl Wish {
 
 pub fn parse(tag: &Tag) -> Result<Wish> {
     let mistake = |message: &str| tag.mistake(message).help(FORM);
-    let tokens = tokens(&tag.text).ok_or_else(|| mistake("a quote is not closed"))?;
+    let tokens =
+        tokens(tag.text.trim_start_matches(':')).ok_or_else(|| mistake("a quote is not closed"))?;
     let (mut wish, mut rest) = (Wish::default(), &tokens[..]);
     loop {
         rest = match rest {
@@ -68,6 +69,11 @@ pub fn parse(tag: &Tag) -> Result<Wish> {
                 wish.kind = Some(match &*kind.to_lowercase() {
                     "line" => ChartKind::Line,
                     "bar" => ChartKind::Bar,
+                    _ if rest.len() < tokens.len() => {
+                        return Err(mistake(&format!(
+                            "a comma or a `=` is missing before `{kind}`"
+                        )));
+                    }
                     _ => return Err(mistake(&format!("there is no chart `{kind}`"))),
                 });
                 more

@@ -16,6 +16,11 @@ pub fn parse(tag: &Tag) -> Result<Roles> {
             "write `@roles finance, sales`, or delete this line to open the tool to every caller",
         ));
     }
+    if tag.text.ends_with(',') {
+        return Err(tag
+            .mistake("this list ends in a comma")
+            .help("delete the comma, or indent the line that continues the list"));
+    }
     Ok(roles)
 }
 

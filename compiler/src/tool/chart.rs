@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use tallygate_spec::{Chart, ChartKind, Column, Scale};
 
+use super::purpose::{Purpose, Purposes};
 use super::signature::column_named;
-use crate::check::{Origin, Standing};
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::header::Wish;
 use crate::source::Span;
@@ -25,7 +25,7 @@ pub fn resolve(mut wish: Wish, span: Span, labels: &[String]) -> Result<Wish> {
 }
 
 /// Fills in what `wish` leaves open.
-pub fn choose(wish: &Wish, span: Span, columns: &[Column], origins: &[Origin]) -> Result<Chart> {
+pub fn choose(wish: &Wish, span: Span, columns: &[Column], purposes: &Purposes) -> Result<Chart> {
     let mistake = |message: String, help| Err(Refusal::new(Code::Header, span, message).help(help));
     let is_number = |column: &Column| column.scale() == Scale::Number;
     let mut drawn = columns
@@ -43,38 +43,38 @@ pub fn choose(wish: &Wish, span: Span, columns: &[Column], origins: &[Origin]) -
             .iter()
             .any(|names| names.contains(&column.name))
     };
-    let is_figure = |origin: &Origin| origin.standing >= Standing::Count;
-    let free = || {
-        let all = columns.iter().zip(origins);
-        all.filter(|(column, _)| !is_named(column))
+    let free = |wanted: &'static [Purpose]| {
+        let all = columns.iter().zip(&purposes.columns);
+        all.filter(|(column, purpose)| !is_named(column) && wanted.contains(purpose))
+            .map(|(column, _)| column)
     };
-    let numbers = || free().filter(|(column, _)| is_number(column));
-    // The checker tells a private table's keys from its figures. In a public one, ids come first.
-    let first_figure = numbers().find(|(_, origin)| is_figure(origin));
-    let y = match first_figure.or_else(|| numbers().next_back()) {
+    let first_figure = free(&[Purpose::Figure]).find(|column| is_number(column));
+    // Where nothing is aggregated, ids and years come before what is measured.
+    let last_plain = free(&[Purpose::Plain]).rfind(|column| is_number(column));
+    let y = match first_figure.or(last_plain) {
         _ if !wish.y.is_empty() => wish.y.clone(),
-        Some((column, _)) => vec![column.name.clone()],
+        Some(column) => vec![column.name.clone()],
         None => {
             return mistake(
                 "this chart has no numbers to draw".to_owned(),
-                "return a numeric column besides `x`, or delete this line",
+                "name a numeric column with `y=`, or delete this line",
             );
         }
     };
 
-    let mut keys: Vec<_> = free()
-        .filter(|(column, origin)| !is_figure(origin) && !y.contains(&column.name))
-        .map(|(column, _)| column)
+    let mut keys: Vec<_> = free(&[Purpose::Plain, Purpose::Key])
+        .filter(|column| !y.contains(&column.name))
         .collect();
-    let first = |scale| keys.iter().find(|column| column.scale() == scale);
+    let first = |scale| keys.iter().copied().find(|column| column.scale() == scale);
     let x = match wish.x.first() {
         Some(name) => columns.iter().find(|column| column.name == *name),
-        None => [Scale::Time, Scale::Text, Scale::Number]
-            .into_iter()
-            .find_map(first)
-            .copied(),
+        // Of a year and a month, the month.
+        None => (first(Scale::Time).or(first(Scale::Text)))
+            .or_else(|| free(&[Purpose::Key]).rfind(|column| keys.contains(column)))
+            .or(keys.first().copied())
+            .or_else(|| free(&[Purpose::Rank]).find(|column| !y.contains(&column.name))),
     };
-    let is_grouped = origins.iter().any(is_figure);
+    let is_grouped = purposes.columns.contains(&Purpose::Figure);
     keys.retain(|key| Some(*key) != x && (is_grouped || !is_number(key)));
     let kind = match (wish.kind, x) {
         (Some(ChartKind::Line), None) => {
@@ -91,6 +91,7 @@ pub fn choose(wish: &Wish, span: Span, columns: &[Column], origins: &[Origin]) -
         kind,
         x: x.map(|column| column.name.clone()),
         y,
+        has_totals: purposes.has_totals,
         series: match &wish.series[..] {
             [] => keys.iter().map(|key| key.name.clone()).collect(),
             named => named.to_vec(),

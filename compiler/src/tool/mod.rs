@@ -1,13 +1,14 @@
 //! One query file, through every stage, to a tool.
 
 mod chart;
+mod purpose;
 mod signature;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tallygate_spec::{Column, Param, PgType, Roles, TableColumn, Tool};
+use tallygate_spec::{Column, Param, PgType, Roles, TableColumn, TableName, Tool};
 
 use crate::check::Origin;
 use crate::diagnostic::{Code, Diagnostic, Refusal, Result, Severity};
@@ -17,6 +18,7 @@ use crate::lock::Described;
 use crate::policy::Catalog;
 use crate::source::{Source, Span};
 use crate::{check, parse, resolve};
+use purpose::Purposes;
 use signature::{argument_mistakes, column_mistakes, field, fresh_fields, names_column};
 
 pub const LARGEST_FILE: usize = 128 * 1024;
@@ -41,7 +43,7 @@ pub struct CheckedQuery {
     start: Span,
     /// With no column types, chart or hash yet.
     spec: Tool,
-    chart: Option<(Wish, Span)>,
+    chart: Option<(Wish, Span, Purposes)>,
     statement: Statement,
     examples: Vec<String>,
     waivers: Vec<Waiver>,
@@ -105,6 +107,7 @@ impl CheckedQuery {
             .flat_map(|select| &select.items)
             .map(|item| item.expr.span.or(start))
             .collect();
+        let purposes = header.chart.as_ref().map(|_| Purposes::of(&resolved.query));
         let parts = check::check(resolved, &header, catalog)
             .map_err(one)?
             .into_parts();
@@ -146,7 +149,11 @@ impl CheckedQuery {
         mistakes.extend(argument_mistakes(&params, &header, catalog));
         let chart = header.chart.and_then(|(wish, span)| {
             let wish = chart::resolve(wish, span, &labels);
-            Some((wish.map_err(|mistake| mistakes.push(mistake)).ok()?, span))
+            Some((
+                wish.map_err(|mistake| mistakes.push(mistake)).ok()?,
+                span,
+                purposes?,
+            ))
         });
         if !mistakes.is_empty() {
             return Err(mistakes);
@@ -206,6 +213,10 @@ impl CheckedQuery {
         &self.waivers
     }
 
+    pub fn tables_read(&self) -> impl Iterator<Item = &TableName> {
+        self.spec.reads.iter().map(|(table, _)| table)
+    }
+
     pub fn roles(&self) -> &Roles {
         &self.spec.roles
     }
@@ -231,7 +242,7 @@ impl CheckedQuery {
             spec.columns
                 .iter_mut()
                 .for_each(|column| column.ty.0.clear());
-            let wish = query.chart.as_ref().map(|(wish, _)| wish.clone());
+            let wish = query.chart.as_ref().map(|(wish, ..)| wish.clone());
             (spec, wish, query.typed_sql())
         };
         untyped(self) == untyped(other)
@@ -261,8 +272,9 @@ impl CheckedQuery {
             .statement
             .sql(&query.spec.columns, query.spec.max_rows);
         query.spec.sql_hash = hex::encode(Sha256::digest(&sql));
-        let chart = (self.chart.as_ref())
-            .map(|(wish, span)| chart::choose(wish, *span, &query.spec.columns, &self.origins));
+        let chart = (self.chart.as_ref()).map(|(wish, span, purposes)| {
+            chart::choose(wish, *span, &query.spec.columns, purposes)
+        });
         query.spec.chart = chart
             .transpose()
             .map_err(|mistake| mistake.in_file(&self.source))?;

@@ -174,14 +174,16 @@ fn roles_are_a_list_and_a_failed_attempt_never_leaves_the_tool_open() {
     let roles = |comment| Vec::from_iter(tool(&file(comment, "")).roles);
     assert_eq!(roles(" Ask help@roles.example."), texts(&[]));
     assert_eq!(
-        roles("\n-- @Roles: sales, Finance,\n--   /eu/hr"),
-        texts(&["/eu/hr", "Finance", "sales"])
+        roles("\n-- @Roles: sales, \"Finance Team\",\n--   /eu/hr"),
+        texts(&["/eu/hr", "Finance Team", "sales"])
     );
     for (comment, after) in [
         ("\n-- @roles", ""),
         ("\n-- @roles ,", ""),
         ("\n-- @roles sales finance", ""),
         ("\n-- @roles *", ""),
+        ("\n-- @roles \"\"", ""),
+        ("\n-- @roles sales,\n-- audit", ""),
         ("\n-- @role sales", ""),
         ("\n-- @roles a\n-- @roles b", ""),
         (" @roles sales", ""),

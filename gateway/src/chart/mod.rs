@@ -90,6 +90,7 @@ mod tests {
             x: None,
             y: vec![text.to_owned()],
             series: Vec::new(),
+            has_totals: false,
         };
         page(&tool, &chart)
     }

@@ -7,11 +7,18 @@ import { findSteps, readTime } from "./steps.js";
 /**
  * @typedef {{name: string, description: string, scale: "number" | "time" | "text"}} Column
  *
+ * @typedef {object} Choice
+ * @property {"line" | "bar"} kind
+ * @property {string | null} x
+ * @property {string[]} y
+ * @property {string[]} series
+ * @property {boolean} has_totals
+ *
  * @typedef {object} Spec What the gateway puts in the page.
  * @property {string} name
  * @property {string} description
  * @property {string} version
- * @property {{kind: "line" | "bar", x: string | null, y: string[], series: string[]}} chart
+ * @property {Choice} chart
  * @property {Column[]} columns
  *
  * @typedef {object} Point
@@ -86,6 +93,17 @@ function pointOf(result, row, column) {
 const counted = (count) => count.toLocaleString("en-US");
 
 /**
+ * Whether each row has a whole number, in rising order, with fewer missing between them than there.
+ * @param {number[]} numbers
+ * @param {number} rows
+ */
+function isRun(numbers, rows) {
+  const rises = numbers.every((n, at) => Number.isSafeInteger(n) && n >= (numbers[at - 1] ?? n));
+  const span = (numbers.at(-1) ?? 0) - (numbers[0] ?? 0);
+  return numbers.length === rows && rises && span < 2 * new Set(numbers).size;
+}
+
+/**
  * Which values of `x` have a place on an ordered axis. Nothing if they are categories.
  * @param {Spec} spec
  * @param {Row[]} rows
@@ -96,11 +114,13 @@ function placeTest({ chart, columns }, rows, x) {
   const scale = columns.find(({ name }) => name === x)?.scale;
   const isTime = (/** @type {string} */ text) => readTime(text) !== undefined;
   if (scale === "time") return isTime;
-  // Bars keep the query's order, which is often a ranking.
-  if (chart.kind === "bar") return undefined;
+  const texts = rows.flatMap((row) => row.get(x) ?? []);
+  // Bars keep the query's order, which is often a ranking. Only a run such as years has steps.
+  if (chart.kind === "bar" && !(scale === "number" && isRun(texts.map(Number), rows.length))) {
+    return undefined;
+  }
   if (scale === "number") return (text) => numberIn(text) !== null;
   // Months are often made with `to_char`.
-  const texts = rows.flatMap((row) => row.get(x) ?? []);
   return texts.every(isTime) ? isTime : undefined;
 }
 
@@ -126,14 +146,19 @@ function spread(rows, keys) {
  * @param {string} x
  */
 function arrange(spec, result, x) {
-  const hasPlace = placeTest(spec, result.rows, x);
-  const rows = result.rows.filter((row) => hasPlace?.(row.get(x) ?? "") ?? true);
+  const { has_totals, series } = spec.chart;
+  // Beside its parts, a total would read as one more of them.
+  const parts = result.rows.filter(
+    (row) => !has_totals || [x, ...series].every((column) => row.get(column) !== null),
+  );
+  const hasPlace = placeTest(spec, parts, x);
+  const rows = parts.filter((row) => hasPlace?.(row.get(x) ?? "") ?? true);
   const byX = groupBy(rows, [x]);
   // A column that only follows `x`, as a month's name does, describes a slot and splits nothing.
-  const details = spec.chart.series.filter(
+  const details = series.filter(
     (column) => groupBy(rows, [column]).size > 1 && groupBy(rows, [x, column]).size === byX.size,
   );
-  const keys = spec.chart.series.filter((column) => !details.includes(column));
+  const keys = series.filter((column) => !details.includes(column));
 
   /** @type {(group: [Row, ...Row[]], label?: string) => Slot[]} */
   const slotsOf = (group, label) => {
@@ -152,10 +177,14 @@ function arrange(spec, result, x) {
   // With rows gone, two that look like neighbours in one series may be neither.
   const doubtful = result.partial && (!steps?.certain || details.length > 0);
   const remarks = [];
-  const left = result.rows.length - rows.length;
-  if (left > 0) {
-    const subject = left === 1 ? "1 row is" : `${counted(left)} rows are`;
-    remarks.push(`${subject} only in the table, with no place on the ${x} axis.`);
+  /** @type {[number, string][]} */
+  const leftOut = [
+    [result.rows.length - parts.length, "since a null key may mark a total"],
+    [parts.length - rows.length, `with no place on the ${x} axis`],
+  ];
+  for (const [count, why] of leftOut.filter(([count]) => count > 0)) {
+    const subject = count === 1 ? "1 row is" : `${counted(count)} rows are`;
+    remarks.push(`${subject} only in the table, ${why}.`);
   }
   if (steps && !steps.toScale) remarks.push("The gaps on the axis are not to scale.");
   if (repeats) remarks.push(`Rows with the same ${x} are drawn side by side, not added up.`);

@@ -71,14 +71,18 @@ function timeRuler(times) {
       plain: [DAY, HOUR, MINUTE, 1000, 1],
       label: (position, step, near) => {
         const { day, clock } = isoParts(position + (times[near]?.offset ?? 0));
-        return `${day} ${clock.slice(0, step < MINUTE ? 8 : 5)}`;
+        return `${day} ${clock.slice(0, step < 1000 ? 12 : step < MINUTE ? 8 : 5)}`;
       },
     };
   }
   const dates = times.map(({ date }) => date);
+  const firstDay = dates[0]?.getUTCDate();
+  // A few days or weeks can fall on one day of their months by chance.
   const isMonthly =
-    dates.every((date) => date.getUTCDate() === dates[0]?.getUTCDate()) ||
+    (dates.every((date) => date.getUTCDate() === firstDay) &&
+      (firstDay === 1 || dates.length > ENOUGH_NEIGHBOURS)) ||
     dates.every((date) => new Date(date.getTime() + DAY).getUTCDate() === 1);
+  const couldBeWeeks = dates.every((date) => date.getUTCDay() === dates[0]?.getUTCDay());
   // A lone date says nothing of its period, so it is shown whole.
   if (!isMonthly || dates.length === 1) {
     return {
@@ -91,7 +95,7 @@ function timeRuler(times) {
   return {
     positions: dates.map((date) => date.getUTCFullYear() * 12 + date.getUTCMonth()),
     steps: [12, 3, 1],
-    plain: [1],
+    plain: couldBeWeeks ? [] : [1],
     label: (position, step) => {
       const { day } = isoParts(new Date(0).setUTCFullYear(0, position));
       return day.slice(0, step === 12 && position % 12 === 0 ? -6 : -3);
@@ -110,14 +114,17 @@ function numberRuler(values) {
   const digits = [0, 1, 2, 3, 4, 5, 6].find(fits);
   const unit = 10 ** (digits ?? 6);
   const positions = numbers.map((number) => number * unit);
+  const whole = digits === undefined ? positions : positions.map(Math.round);
   const round = [9, 8, 7, 6, 5, 4, 3, 2, 1, 0].flatMap((power) =>
     [5, 2.5, 2, 1].map((digit) => digit * 10 ** power),
   );
   return {
-    positions: digits === undefined ? positions : positions.map(Math.round),
+    positions: whole,
     steps: round.filter(Number.isInteger),
     plain: [1],
-    label: (position) => String(position / unit),
+    // A number may have more digits than a position can hold.
+    label: (position, _, near) =>
+      position === whole[near] ? (values[near] ?? "") : String(position / unit),
   };
 }
 
