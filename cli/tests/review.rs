@@ -286,8 +286,24 @@ async fn wider_roles_loosen_and_narrower_ones_do_not() {
             new.is_empty()
         );
     }
+    project.write("queries/other.sql", "-- Rooms.\nSELECT id FROM open_rooms");
+    assert_eq!(reviewed.loosenings(), "Nothing.");
     let open = project.read(FILE).replace("@roles desk, staff", "");
+    for (file, is_moved) in [("renamed", true), ("copied", false), ("list_tables", true)] {
+        if is_moved {
+            fs::remove_file(project.path(FILE)).unwrap();
+        }
+        project.write(&format!("queries/{file}.sql"), &open);
+        let told = reviewed.loosenings();
+        assert!(
+            told.contains(&format!("another tool:** `{file}`")),
+            "{told}"
+        );
+    }
+
+    project.replace(FILE, "SELECT", "SELECT nonsense,");
+    reviewed.commit();
     fs::remove_file(project.path(FILE)).unwrap();
     project.write("queries/renamed.sql", &open);
-    assert!(reviewed.loosenings().contains("Wider roles, if renamed"));
+    assert!(reviewed.loosenings().contains("Roles not compared"));
 }

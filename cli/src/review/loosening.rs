@@ -1,13 +1,12 @@
 //! Every way in which a change lets more leave.
 
-use tallygate::spec::{Mask, Roles, TableName};
+use tallygate::spec::{Mask, TableName};
 use tallygate_compiler::{
     CheckedQuery, ColumnRules, Dimension, Privacy, Rules, TableRules, Waiver,
 };
 
 use super::base::Base;
 use super::markdown::{code, codes};
-use super::tool::audience;
 
 /// One line of Markdown for each.
 pub fn of_policy(before: Option<&Rules>, after: &Rules) -> Vec<String> {
@@ -52,41 +51,6 @@ pub fn of_waivers(scope: &str, before: &[Waiver], after: &[Waiver]) -> Vec<Strin
         )
     })
     .collect()
-}
-
-/// `was` is None if the base has a file of that name which cannot be read.
-pub fn of_roles(now: &CheckedQuery, was: Option<&Roles>) -> Option<String> {
-    let (name, is) = (code(&now.name()), now.roles());
-    let Some(was) = was else {
-        return Some(format!(
-            "**Roles not compared:** the base's {name} cannot be read. It is now open to {}.",
-            audience(is)
-        ));
-    };
-    let wider = !was.is_empty() && (is.is_empty() || !is.is_subset(was));
-    wider.then(|| {
-        format!(
-            "**Wider roles:** {name} is open to {}. It was open to {}.",
-            audience(is),
-            audience(was)
-        )
-    })
-}
-
-/// A renamed file looks like one tool removed and another added.
-pub fn of_replaced_roles(now: &CheckedQuery, removed: &CheckedQuery) -> Option<String> {
-    let shares_a_column = now.origins().iter().any(|origin| {
-        let mut old = removed.origins().iter();
-        old.any(|old| old == origin || old.reads.iter().any(|read| origin.reads.contains(read)))
-    });
-    of_roles(now, Some(removed.roles())).filter(|_| shares_a_column)?;
-    Some(format!(
-        "**Wider roles, if renamed:** {} is open to {}. It is like the removed {}, which was open to {}.",
-        code(&now.name()),
-        audience(now.roles()),
-        code(&removed.name()),
-        audience(removed.roles())
-    ))
 }
 
 /// A waiver was approved for the SQL that stood under it then.

@@ -3,6 +3,7 @@
 mod base;
 mod loosening;
 mod markdown;
+mod roles;
 mod tool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -73,10 +74,6 @@ fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<Str
             waived,
             now.waivers(),
         ));
-        if let Some(was) = was.filter(|_| before.rules.is_some()) {
-            let roles = was.as_ref().map(CheckedQuery::roles);
-            loosens.extend(loosening::of_roles(now, roles));
-        }
         match was {
             None => changed.push((tool, "added")),
             Some(Some(was)) if was.is_same_tool(now) => {}
@@ -109,9 +106,9 @@ fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<Str
         .iter()
         .filter(|(name, _)| !kept.contains(name.as_str()))
         .collect();
-    for (tool, _) in changed.iter().filter(|(_, change)| *change == "added") {
-        let mut old = removed.iter().filter_map(|(_, query)| query.as_ref());
-        loosens.extend(old.find_map(|old| loosening::of_replaced_roles(tool.query(), old)));
+    if before.rules.is_some() {
+        let changed: Vec<_> = changed.iter().map(|(tool, _)| *tool).collect();
+        loosens.extend(roles::widenings(&changed, &before.tools, &kept));
     }
 
     let against = base.map_or(

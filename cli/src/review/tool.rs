@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
-use tallygate::spec::{Roles, TableName};
+use tallygate::spec::TableName;
 use tallygate_compiler::{CheckedTool, Origin, Privacy, Rules, Standing};
 
 use super::markdown::{block, code, codes, prose};
+use super::roles::audience;
 
 /// More names than this would not be read.
 const NEIGHBOURS_SHOWN: usize = 20;
@@ -66,11 +67,15 @@ pub fn section(
         )
     }));
 
-    parts.extend(
-        spec.chart
-            .as_ref()
-            .map(|chart| format!("Clients that can show a chart draw {}.\n", codes(&chart.y))),
-    );
+    parts.extend(spec.chart.as_ref().map(|chart| {
+        let by: Vec<_> = chart.x.iter().chain(&chart.series).collect();
+        let by = (!by.is_empty()).then(|| format!(" by {}", codes(by)));
+        format!(
+            "Its chart shows {}{}.\n",
+            codes(&chart.y),
+            by.unwrap_or_default()
+        )
+    }));
 
     let is_private = |table: &TableName| rules.tables[table].privacy != Privacy::Public;
     let reads = spec.reads.iter().map(|(table, columns)| {
@@ -153,14 +158,6 @@ pub fn section(
     ));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
-}
-
-pub fn audience(roles: &Roles) -> String {
-    match roles.len() {
-        0 => "every caller".to_owned(),
-        1 => format!("callers with the role {}", codes(roles)),
-        _ => format!("callers with any of the roles {}", codes(roles)),
-    }
 }
 
 /// Nothing if there are no items.
