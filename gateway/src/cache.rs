@@ -64,6 +64,11 @@ impl Cache {
         }
     }
 
+    pub(crate) fn kept(&self, tool: &str, arguments: &Arguments) -> Option<Encoded> {
+        let (result, _) = self.kept.get(&key(tool, arguments))?;
+        Some(copy(&result, true))
+    }
+
     /// Calls that arrive while `compute` runs share its outcome, and it stops only when the last
     /// of them is cancelled. A failure is not kept.
     pub(crate) async fn get(
@@ -74,7 +79,7 @@ impl Cache {
         zone: &TimeZone,
         compute: impl Future<Output = Result<Encoded, Failure>> + Send + 'static,
     ) -> Result<Encoded, Failure> {
-        let key = format!("{tool} {arguments:?}");
+        let key = key(tool, arguments);
         let (query, cached) = {
             let mut running = self.running.lock().expect("nothing panics with the lock");
             if let Some((result, _)) = self.kept.get(&key) {
@@ -114,6 +119,10 @@ impl Cache {
             Ok(result)
         })
     }
+}
+
+fn key(tool: &str, arguments: &Arguments) -> Key {
+    format!("{tool} {arguments:?}")
 }
 
 fn copy(result: &Encoded, cached: bool) -> Encoded {

@@ -1,12 +1,13 @@
 //! The one path of a call, whatever brought it: validate, execute, encode, audit, reply.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
 use tallygate_spec::{Arguments, Tool, validate};
-use tokio::time::{timeout, timeout_at};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
@@ -138,7 +139,7 @@ impl Gateway {
         let mut outcome = tokio::select! {
             biased;
             () = cancel.cancelled() => Err(Failure::Cancelled),
-            outcome = self.answer(&call, tool, started) => outcome,
+            outcome = self.answer(&call, tool) => outcome,
         };
         if let Some(cause) = outcome.as_ref().err().and_then(Failure::for_operator) {
             tracing::warn!(id, tool = call.tool, "{cause}; run `gateway doctor`");
@@ -166,7 +167,6 @@ impl Gateway {
         &self,
         call: &Call<'_>,
         tool: Option<&Arc<Served>>,
-        started: Instant,
     ) -> Result<Encoded, Failure> {
         let allowance = &call.caller.allowance;
         let _admitted = allowance.admit()?;
@@ -176,14 +176,20 @@ impl Gateway {
         }
         let arguments = validate(&tool.spec.params, call.arguments, &self.zone)
             .map_err(Failure::InvalidArguments)?;
-        // Taken before the cache is asked, so that no shared query waits in one caller's queue.
-        let _turn = timeout_at((started + tool.time_limit()).into(), allowance.turn())
-            .await
-            .map_err(|_| Failure::Timeout(tool.time_limit()))?;
-        match tool.spec.cache_ms.map(Duration::from_millis) {
-            Some(lifetime) => self.recall(tool, &arguments, lifetime).await,
-            None => (self.executor.execute_in_time(tool, &arguments, started)).await,
+        let lifetime = tool.spec.cache_ms.map(Duration::from_millis);
+        let kept = lifetime.and_then(|_| self.cache.get()?.kept(&tool.spec.name, &arguments));
+        if let Some(result) = kept {
+            return Ok(result);
         }
+        let work = pin!(async {
+            // Taken before a query is shared, so that none waits in one caller's queue.
+            let _turn = allowance.turn().await;
+            match lifetime {
+                Some(lifetime) => self.recall(tool, &arguments, lifetime).await,
+                None => self.executor.execute(tool, &arguments).await,
+            }
+        });
+        self.executor.in_time(tool, work).await
     }
 
     async fn recall(
@@ -196,7 +202,10 @@ impl Gateway {
         let compute = Box::pin({
             let executor = Arc::clone(&self.executor);
             let (tool, arguments) = (Arc::clone(tool), arguments.clone());
-            async move { (executor.execute_in_time(&tool, &arguments, Instant::now())).await }
+            async move {
+                let work = executor.execute(&tool, &arguments);
+                executor.in_time(&tool, work).await
+            }
         });
         let cache = self.cache.get_or_init(Cache::new);
         cache

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -17,7 +18,7 @@ use crate::generated::Project;
 use crate::http;
 use crate::install::{self, Client};
 use crate::json::printable;
-use crate::lifetime::{runtime, with_gateway};
+use crate::lifetime::{Hangup, runtime, with_gateway};
 use crate::listing::{ListFormat, list};
 use crate::mcp::{self, Handler};
 use crate::metrics::Metrics;
@@ -89,8 +90,13 @@ pub fn main(project: &'static Project) -> ExitCode {
 
 fn run(project: &'static Project) -> anyhow::Result<()> {
     settings::load_dotenv()?;
-    let Cli { command, settings } =
-        Cli::from_arg_matches(&Cli::command().version(project.version).get_matches())?;
+    let matches = Cli::command().version(project.version).get_matches();
+    let Cli { command, settings } = Cli::from_arg_matches(&matches)?;
+    anyhow::ensure!(
+        !matches!(command, Some(Command::Serve(_) | Command::Token(_)))
+            || matches.value_source("roles") != Some(ValueSource::CommandLine),
+        "--roles is for stdio. Give a caller roles with `token add NAME --role ROLE`"
+    );
     // Only the gateway's own events: those of sqlx and rmcp may quote SQL, settings or requests.
     let log = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
@@ -116,7 +122,7 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
         Some(Command::Serve(options)) => {
             let rate = settings.rate_limit()?;
             let gateway = Gateway::new(registry, &settings, Some(Metrics::new()))?;
-            with_gateway(gateway, async |gateway, stop| {
+            with_gateway(gateway, Hangup::IsIgnored, async |gateway, stop| {
                 http::serve(*options, gateway, project, rate, stop).await
             })
         }
@@ -130,8 +136,12 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
             format,
         }) => with_gateway(
             Gateway::new(registry, &settings, None)?,
+            Hangup::Stops,
             async |gateway, stop| {
                 let caller = &Caller::local("cli", &settings)?;
+                if gateway.tool(&tool, caller).is_none() {
+                    eprintln!("`gateway tools --all` also lists the tools that need --roles.");
+                }
                 let result = gateway
                     .call(
                         Call {
@@ -156,6 +166,7 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
         ),
         None => with_gateway(
             Gateway::new(registry, &settings, None)?,
+            Hangup::Stops,
             async |gateway, stop| {
                 if io::stdin().is_terminal() {
                     eprintln!(

@@ -55,19 +55,12 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    /// The tool's time limit counts from `started`.
-    pub(crate) async fn execute_in_time(
+    pub(crate) async fn in_time(
         &self,
         tool: &Served,
-        arguments: &Arguments,
-        started: Instant,
+        work: impl Future<Output = Result<Encoded, Failure>>,
     ) -> Result<Encoded, Failure> {
-        let binds = Binds {
-            arguments,
-            tables: self.exposed.as_deref(),
-        };
-        let deadline = started + tool.time_limit();
-        let outcome = tokio::time::timeout_at(deadline.into(), self.execute(tool, binds)).await;
+        let outcome = tokio::time::timeout(tool.time_limit(), work).await;
         outcome.unwrap_or_else(|_| {
             // If the network went silent, each idle connection would cost another call its limit.
             self.pool.forget_idle();
@@ -75,12 +68,24 @@ impl Executor {
         })
     }
 
-    /// Finding a dead connection by using it saves a ping on every call, and a read is safe to repeat.
-    async fn execute(&self, tool: &Served, binds: Binds<'_>) -> Result<Encoded, Failure> {
-        let _lane = match &self.lanes {
-            Some(lanes) if tool.pace.is_quick() => lanes.enter().await,
-            _ => None,
+    pub(crate) async fn execute(
+        &self,
+        tool: &Served,
+        arguments: &Arguments,
+    ) -> Result<Encoded, Failure> {
+        let binds = Binds {
+            arguments,
+            tables: self.exposed.as_deref(),
         };
+        let work = pin!(self.on_a_connection(tool, binds));
+        match &self.lanes {
+            Some(lanes) if self.calls.len() > 1 && tool.pace.is_quick() => lanes.run(work).await,
+            _ => work.await,
+        }
+    }
+
+    /// Finding a dead connection by using it saves a ping on every call, and a read is safe to repeat.
+    async fn on_a_connection(&self, tool: &Served, binds: Binds<'_>) -> Result<Encoded, Failure> {
         let mut retried = false;
         loop {
             let mut lease = self

@@ -8,15 +8,23 @@ use tokio_util::sync::CancellationToken;
 
 use crate::call::Gateway;
 
+/// What SIGHUP does. Operators send it to a server to make it reload, and never to stop it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hangup {
+    Stops,
+    IsIgnored,
+}
+
 /// Runs `work` with a token that a signal cancels, and leaves no query running afterwards.
 pub(crate) fn with_gateway(
     gateway: Gateway,
+    hangup: Hangup,
     work: impl AsyncFnOnce(Arc<Gateway>, CancellationToken) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let gateway = Arc::new(gateway);
     let runtime = runtime()?;
     let outcome = runtime.block_on(async {
-        let stop = cancelled_by_signals().context("cannot listen for signals")?;
+        let stop = cancelled_by_signals(hangup).context("cannot listen for signals")?;
         let outcome = work(Arc::clone(&gateway), stop).await;
         gateway.close().await;
         outcome
@@ -33,18 +41,21 @@ pub(crate) fn runtime() -> io::Result<tokio::runtime::Runtime> {
         .build()
 }
 
-fn cancelled_by_signals() -> io::Result<CancellationToken> {
+fn cancelled_by_signals(hangup: Hangup) -> io::Result<CancellationToken> {
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
+        // Once it is listened for, it no longer ends the process.
+        let hangups = Some(signal(SignalKind::hangup())?).filter(|_| hangup == Hangup::Stops);
         [
             signal(SignalKind::interrupt())?,
             signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
         ]
+        .into_iter()
+        .chain(hangups)
     };
     #[cfg(windows)]
-    let signals = [tokio::signal::windows::ctrl_c()?];
+    let (signals, _) = ([tokio::signal::windows::ctrl_c()?], hangup);
 
     let stop = CancellationToken::new();
     for mut signal in signals {

@@ -61,7 +61,7 @@ impl Metrics {
         );
         registry.register(
             "http_refusals",
-            "Requests that did not reach MCP",
+            "Requests that were turned away",
             self.refusals.clone(),
         );
         for (name, help, value) in [

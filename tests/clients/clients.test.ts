@@ -22,6 +22,7 @@ type Config = { mcpServers: { tallygate: { command: string; env: Record<string, 
 
 interface Session {
   listTools(): Promise<Listing>;
+  listResources(): Promise<{ resources: unknown[] }>;
   callTool(request: { name: string; arguments: Json }): Promise<Json>;
 }
 
@@ -59,6 +60,13 @@ function assertFigures(result: Json): void {
 async function exercise(session: Session): Promise<void> {
   assertTools(await session.listTools());
   assertFigures(await session.callTool({ name: "get_metrics", arguments: metrics.arguments }));
+
+  // These clients have no Apps, and a tool with a chart answers them as any other does.
+  const trend = await session.callTool({ name: "monthly_growth", arguments: {} });
+  assert.deepEqual(trend.content, [
+    { type: "text", text: JSON.stringify(trend.structuredContent) },
+  ]);
+  assert.deepEqual((await session.listResources()).resources, []);
 
   const call = (name: string, args: Json) => session.callTool({ name, arguments: args });
   const small = await call("get_metrics", { region: ["Ain Sokhna"] });

@@ -26,6 +26,8 @@ const BETWEEN_FETCHES: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const LARGEST_DOCUMENT: usize = 1 << 20;
 
+const NO_KEYS: Denial = Denial::Uncheckable("The issuer's keys cannot be fetched.");
+
 #[derive(Default)]
 struct Known {
     keys: Vec<(Option<String>, DecodingKey)>,
@@ -102,10 +104,10 @@ impl Keys {
             known.tried.is_some_and(|(began, _)| began >= asked) || !known.named(id).is_empty()
         };
         let Ok(Ok(known)) = timeout(FETCH_TIMEOUT, known.wait_for(is_settled)).await else {
-            return Err(Denial::Uncheckable);
+            return Err(NO_KEYS);
         };
         match (known.named(id), known.tried) {
-            (keys, Some((_, false))) if keys.is_empty() => Err(Denial::Uncheckable),
+            (keys, Some((_, false))) if keys.is_empty() => Err(NO_KEYS),
             (keys, _) => Ok(keys),
         }
     }

@@ -52,7 +52,7 @@ pub(crate) enum Denial {
     /// Why, in words that are safe in a header and say nothing of the token's content.
     Invalid(&'static str),
     /// The token may be good, but there is nothing to check it against.
-    Uncheckable,
+    Uncheckable(&'static str),
 }
 
 pub(crate) struct Authenticator {

@@ -101,7 +101,7 @@ impl Oidc {
         Ok(Identity {
             proof: Proof::Oidc,
             name: (name.ok_or(Denial::Invalid(
-                "The token lacks the claim that names its holder.",
+                "The claim that names its holder is missing from the token, or is not plain text.",
             ))?)
             .to_owned(),
             roles: roles(&claims, &self.roles_claim),

@@ -39,14 +39,15 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn run(command: &Command, registry: &Registry) -> Result<()> {
-    let (Command::Add { tokens, .. } | Command::Revoke { tokens, .. } | Command::List { tokens }) =
-        command;
     match command {
-        Command::Add { name, role, .. } => add(tokens, name, role, registry),
-        Command::Revoke { name, .. } => revoke(tokens, name),
-        Command::List { .. } => list(tokens),
+        Command::Add { name, role, tokens } => add(tokens, name, role, registry),
+        Command::Revoke { name, tokens } => revoke(tokens, name).with_context(about(tokens)),
+        Command::List { tokens } => list(tokens).with_context(about(tokens)),
     }
-    .with_context(|| format!("the token file {tokens:?}"))
+}
+
+fn about(path: &Path) -> impl FnOnce() -> String {
+    move || format!("the token file {path:?}")
 }
 
 fn add(path: &Path, name: &str, roles: &[String], registry: &Registry) -> Result<()> {
@@ -70,7 +71,8 @@ fn add(path: &Path, name: &str, roles: &[String], registry: &Registry) -> Result
             "{name:?} has a token already. Revoke it first, or choose another name"
         );
         Ok(vec![Line::Added(token)])
-    })?;
+    })
+    .with_context(about(path))?;
     let tools = || registry.tools.iter().map(|(tool, _)| tool);
     for role in roles
         .iter()
@@ -78,7 +80,8 @@ fn add(path: &Path, name: &str, roles: &[String], registry: &Registry) -> Result
     {
         eprintln!("warning: no tool of this gateway has the role {role}");
     }
-    Ok(writeln!(io::stdout(), "{secret}")?)
+    writeln!(io::stdout(), "{secret}")
+        .map_err(|error| anyhow!("cannot print the token, so revoke it and add it again: {error}"))
 }
 
 fn revoke(path: &Path, name: &str) -> Result<()> {

@@ -63,7 +63,12 @@ impl Tokens {
             }
             *last = reading;
         }
-        let tokens = last.tokens.as_ref().map_err(|_| UNKNOWN)?;
+        let tokens = last.tokens.as_ref().map_err(|_| match last.stamp {
+            Some(_) => {
+                Denial::Uncheckable("The gateway cannot read its token file. Tell its operator.")
+            }
+            None => UNKNOWN,
+        })?;
         let token = tokens.get(&token_file::hash(token)).ok_or(UNKNOWN)?;
         Ok(Identity {
             proof: Proof::Token,

@@ -18,6 +18,7 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::routes::{Link, Routes};
 
@@ -66,6 +67,7 @@ pub(super) async fn run(
     };
     stop.run_until_cancelled::<_>(accepting).await;
     drop(listener);
+    tracing::info!("stopping, once the calls in progress have ended");
     let drained = async { while connections.join_next().await.is_some() {} };
     if timeout(DRAIN, drained).await.is_err() {
         tracing::warn!("some calls did not end within {DRAIN:?}, and are cancelled");
@@ -84,6 +86,7 @@ async fn connection(
         peer: stream.peer_addr()?.ip(),
         local: stream.local_addr()?.ip(),
         proven: CancellationToken::new(),
+        busy: TaskTracker::new(),
     };
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(PATIENCE));
@@ -130,6 +133,8 @@ async fn requests(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(IDLE)
+            // Copying a reply instead would end its hold on the caller's share.
+            .writev(true)
             .max_buf_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(stream), service_fn(answer))
     );
@@ -142,5 +147,19 @@ async fn requests(
         _ = &mut served => return,
         () = asked_to_leave => served.as_mut().graceful_shutdown(),
     }
-    let _ = served.await;
+    // A client that does not read its refusals counts against nobody, and so cannot stay.
+    let counts_no_more = async {
+        link.busy.close();
+        loop {
+            link.busy.wait().await;
+            sleep(MOMENT).await;
+            if link.busy.is_empty() {
+                break;
+            }
+        }
+    };
+    tokio::select! {
+        _ = served => {}
+        () = counts_no_more => {}
+    }
 }

@@ -22,7 +22,6 @@ use crate::generated::Project;
 use crate::host::is_private_channel;
 use crate::mcp;
 use origin::Origins;
-pub(crate) use reply::{JSON, Reply, reply};
 use routes::Routes;
 use team::Team;
 
@@ -32,10 +31,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "ADDR")]
     http: String,
     /// The URL that callers use, such as https://numbers.example.com/mcp. Other host names are refused
-    #[arg(long)]
+    #[arg(long, value_parser = web_address)]
     url: Option<Url>,
     /// Let web pages from these origins call, such as https://chat.example.com
-    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',', value_parser = web_address)]
     allow_origin: Vec<Url>,
     #[command(flatten)]
     tls: tls::Options,
@@ -59,7 +58,7 @@ pub(crate) async fn serve(
     let is_local = addresses.iter().all(is_local);
     let tls = options.tls.acceptor(is_local)?;
     ensure!(
-        is_local || url.is_some() || !options.auth.has_oidc(),
+        is_local && !options.tls.tls_at_proxy || url.is_some() || !options.auth.has_oidc(),
         "--oidc-issuer needs --url, which clients ask the issuer for a token to"
     );
     let listener = TcpListener::bind(&addresses[..]).await;
@@ -80,11 +79,18 @@ pub(crate) async fn serve(
     Ok(())
 }
 
+fn web_address(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| url.origin().is_tuple() && !text.contains('*'));
+    url.ok_or("write it in full and with no wildcard, such as https://numbers.example.com")
+}
+
 fn endpoint(mut url: Url) -> Result<Url> {
     let is_plain = url.username().is_empty() && url.query().or(url.fragment()).is_none();
     ensure!(
         is_private_channel(&url) && is_plain,
-        "--url must be like https://numbers.example.com/mcp"
+        "--url must be https unless it is on loopback, and have no user, query or fragment"
     );
     if url.path() == "/" {
         url.set_path("/mcp");

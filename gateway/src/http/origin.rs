@@ -21,7 +21,7 @@ pub(super) struct Origins {
 
 impl Origins {
     pub(super) fn new(url: Option<&Url>, allowed: &[Url]) -> Result<Self> {
-        let is_origin = |url: &Url| url.origin().is_tuple() && url.path() == "/";
+        let is_origin = |url: &Url| url.path() == "/";
         ensure!(
             allowed.iter().all(is_origin),
             "--allow-origin must be like https://chat.example.com, with no path"

@@ -1,22 +1,25 @@
 //! Responses other than MCP's own.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
-use hyper::body::Bytes;
-use hyper::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use hyper::body::{Body, Bytes};
+use hyper::header::{
+    ALLOW, CONTENT_LENGTH, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE,
+};
 use hyper::{Response, StatusCode};
 
 use crate::auth::Denial;
 use crate::failure::Failure;
 
-pub(crate) type Reply = Response<BoxBody<Bytes, Infallible>>;
+pub(super) type Reply = Response<BoxBody<Bytes, Infallible>>;
 
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";
-pub(crate) const JSON: &str = "application/json";
+pub(super) const JSON: &str = "application/json";
 
-pub(crate) fn reply(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Reply {
+pub(super) fn reply(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Reply {
     let mut reply = Response::new(Full::new(body.into()).boxed());
     *reply.status_mut() = status;
     set(&mut reply, CONTENT_TYPE, kind);
@@ -25,6 +28,33 @@ pub(crate) fn reply(status: StatusCode, kind: &'static str, body: impl Into<Byte
 
 pub(super) fn set(reply: &mut Reply, name: HeaderName, value: &'static str) {
     (reply.headers_mut()).insert(name, HeaderValue::from_static(value));
+}
+
+/// Drops `held` when the reply's last byte is written. hyper drops the body itself much sooner.
+pub(super) fn holding(mut reply: Reply, held: impl Send + Sync + 'static) -> Reply {
+    struct Piece<T> {
+        bytes: Bytes,
+        _held: Arc<T>,
+    }
+
+    impl<T> AsRef<[u8]> for Piece<T> {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
+        }
+    }
+
+    // A mapped body no longer knows it.
+    if let Some(length) = reply.body().size_hint().exact() {
+        reply.headers_mut().insert(CONTENT_LENGTH, length.into());
+    }
+    let held = Arc::new(held);
+    let hold = move |bytes| {
+        Bytes::from_owner(Piece {
+            bytes,
+            _held: Arc::clone(&held),
+        })
+    };
+    reply.map(|body| body.map_frame(move |frame| frame.map_data(&hold)).boxed())
 }
 
 /// Why a request did not reach MCP. None of these repeats anything that it held.
@@ -67,11 +97,9 @@ impl Refusal {
                 "Send a token, as Authorization: Bearer TOKEN.",
             ),
             Self::Denied(Denial::Invalid(why)) => ("invalid_token", Status::UNAUTHORIZED, *why),
-            Self::Denied(Denial::Uncheckable) => (
-                "issuer_unavailable",
-                Status::SERVICE_UNAVAILABLE,
-                "The issuer's keys cannot be fetched.",
-            ),
+            Self::Denied(Denial::Uncheckable(why)) => {
+                ("uncheckable", Status::SERVICE_UNAVAILABLE, *why)
+            }
             Self::NotFound => ("not_found", Status::NOT_FOUND, "Not found. MCP is at /mcp."),
             Self::Method(_) => (
                 "method",
@@ -104,7 +132,9 @@ impl Refusal {
         let mut reply = reply(status, TEXT, words);
         match self {
             Self::Method(allowed) => set(&mut reply, ALLOW, allowed),
-            Self::TooMany | Self::Denied(Denial::Uncheckable) => set(&mut reply, RETRY_AFTER, "1"),
+            Self::TooMany | Self::Denied(Denial::Uncheckable(_)) => {
+                set(&mut reply, RETRY_AFTER, "1")
+            }
             Self::Denied(denial) => {
                 let mut challenge = r#"Bearer realm="tallygate""#.to_owned();
                 if let Denial::Invalid(why) = denial {

@@ -10,10 +10,11 @@ use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, StatusCode};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use url::Url;
 
 use super::origin::Origins;
-use super::reply::{JSON, Refusal, Reply, TEXT, reply, set};
+use super::reply::{JSON, Refusal, Reply, TEXT, holding, reply, set};
 use super::team::Team;
 use crate::auth::Authenticator;
 use crate::call::{Gateway, MAX_REQUEST_BYTES};
@@ -39,6 +40,8 @@ pub(super) struct Link {
     pub local: IpAddr,
     /// Fired when a caller has first been let in.
     pub proven: CancellationToken,
+    /// Has a token for each request that counts against its caller.
+    pub busy: TaskTracker,
 }
 
 impl Routes {
@@ -94,10 +97,14 @@ impl Routes {
         routed.unwrap_or_else(|refusal| self.refuse(&refusal))
     }
 
-    fn refuse(&self, refusal: &Refusal) -> Reply {
+    fn count_refusal(&self, reason: &str) {
         if let Some(metrics) = self.gateway.metrics() {
-            metrics.refused(refusal.reason());
+            metrics.refused(reason);
         }
+    }
+
+    fn refuse(&self, refusal: &Refusal) -> Reply {
+        self.count_refusal(refusal.reason());
         let (origin, path) = (self.resource.origin(), self.resource.path());
         let metadata = format!("{}{METADATA}{path}", origin.ascii_serialization());
         refusal.reply(self.auth.metadata().map(|_| &*metadata))
@@ -113,20 +120,21 @@ impl Routes {
         let identity = self.auth.identify(&head.headers, link.peer).await;
         let (caller, share) = self.team.seat(identity.map_err(Refusal::Denied)?);
         link.proven.cancel();
+        // Held from before the body is read until the reply has left.
+        let admitted = (share.admit()?, link.busy.token());
         if head.method != method {
             return Err(Refusal::Method(method));
         }
-        let _in_progress = share.request()?;
-        if head.method == Method::GET {
-            share.admit_other()?;
+        let reply = if head.method == Method::GET {
             let text = self.gateway.metrics_text().ok_or(Refusal::NotFound)?;
-            return Ok(reply(StatusCode::OK, metrics::CONTENT_TYPE, text));
+            reply(StatusCode::OK, metrics::CONTENT_TYPE, text)
+        } else {
+            self.mcp.answer(head, read(body).await?, caller).await
+        };
+        if reply.status().is_client_error() {
+            self.count_refusal("protocol");
         }
-        let message = mcp::Posted::read(read(body).await?);
-        if !message.is_call() {
-            share.admit_other()?;
-        }
-        Ok(self.mcp.answer(head, message, caller).await)
+        Ok(holding(reply, admitted))
     }
 
     fn metadata(&self, path: &str) -> Option<Reply> {

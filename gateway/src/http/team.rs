@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::reply::Refusal;
 use crate::auth::Identity;
@@ -13,8 +13,10 @@ use crate::caller::{Allowance, Caller, Proof};
 
 /// Above the limit on calls, so that a call is refused with an audit line.
 const MAX_REQUESTS: usize = 192;
-/// Seconds' worth of requests other than calls. A client starts with several at once.
-const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
+/// Times the rate of calls. Beyond it nothing is audited, so that a flood cannot fill the log's disk.
+const REQUESTS_A_CALL: NonZeroU32 = NonZeroU32::new(2).unwrap();
+/// Clients begin with several requests at once, however low the rate.
+const SMALLEST_BURST: NonZeroU32 = NonZeroU32::new(200).unwrap();
 /// Longer than any call may take.
 const FORGOTTEN_AFTER: Duration = Duration::from_hours(2);
 
@@ -25,8 +27,8 @@ pub(super) struct Team {
 
 pub(super) struct Share {
     calls: Arc<Allowance>,
-    requests: Semaphore,
-    others: Option<DefaultDirectRateLimiter>,
+    requests: Arc<Semaphore>,
+    rate: Option<DefaultDirectRateLimiter>,
 }
 
 impl Team {
@@ -40,12 +42,12 @@ impl Team {
 
     pub(super) fn seat(&self, Identity { proof, name, roles }: Identity) -> (Caller, Arc<Share>) {
         let share = self.shares.get_with((proof, name.clone()), || {
-            let quota =
-                |rate| Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST_SECONDS));
+            let rate = self.rate.map(|rate| rate.saturating_mul(REQUESTS_A_CALL));
+            let quota = |rate| Quota::per_second(rate).allow_burst(rate.max(SMALLEST_BURST));
             Arc::new(Share {
                 calls: Arc::new(Allowance::in_a_team(self.rate)),
-                requests: Semaphore::new(MAX_REQUESTS),
-                others: self.rate.map(quota).map(RateLimiter::direct),
+                requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
+                rate: rate.map(quota).map(RateLimiter::direct),
             })
         });
         let caller = Caller {
@@ -59,14 +61,9 @@ impl Team {
 }
 
 impl Share {
-    /// Held from before a request's body is read.
-    pub(super) fn request(&self) -> Result<SemaphorePermit<'_>, Refusal> {
-        self.requests.try_acquire().map_err(|_| Refusal::TooMany)
-    }
-
-    /// For whatever is not a call, such as a list of the tools.
-    pub(super) fn admit_other(&self) -> Result<(), Refusal> {
-        let checked = self.others.as_ref().map_or(Ok(()), RateLimiter::check);
-        checked.map_err(|_| Refusal::TooMany)
+    pub(super) fn admit(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        let in_rate = self.rate.as_ref().is_none_or(|rate| rate.check().is_ok());
+        let permit = Arc::clone(&self.requests).try_acquire_owned().ok();
+        permit.filter(|_| in_rate).ok_or(Refusal::TooMany)
     }
 }

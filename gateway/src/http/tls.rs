@@ -21,7 +21,7 @@ pub(super) struct Options {
     tls_key: Option<PathBuf>,
     /// State that a proxy terminates TLS, and that only it can reach this address
     #[arg(long, conflicts_with = "tls_cert")]
-    tls_at_proxy: bool,
+    pub tls_at_proxy: bool,
 }
 
 impl Options {

@@ -9,4 +9,4 @@ mod transport;
 
 pub(crate) use handler::{Handler, describe};
 pub(crate) use stdio::serve_stdio;
-pub(crate) use streamable::{Posted, Streamable};
+pub(crate) use streamable::Streamable;

@@ -1,7 +1,9 @@
 //! rmcp's Streamable HTTP, without sessions. As over stdio, arguments and results pass it as text.
 
+use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 
+use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
 use hyper::header::CONTENT_TYPE;
@@ -16,37 +18,25 @@ use super::message::{self, Incoming, RawArguments};
 use crate::call::Gateway;
 use crate::caller::Caller;
 use crate::generated::Project;
-use crate::http::{JSON, Reply, reply};
 use crate::json;
 
-/// The body of a POST.
-pub(crate) struct Posted {
-    /// What rmcp is to read, or else the reply to a message that is not fit for it.
-    message: Result<Bytes, Vec<u8>>,
-    arguments: Option<RawArguments>,
-}
+const JSON: &str = "application/json";
 
-impl Posted {
-    pub(crate) fn read(body: Bytes) -> Self {
-        let mut arguments = None;
-        let message = match message::decode(&body) {
-            Incoming::Message(mut message) => {
-                if let JsonRpcMessage::Request(request) = &mut message {
-                    arguments = request.request.extensions_mut().remove();
-                }
-                let mut rest = Vec::with_capacity(256);
-                json::write(&mut rest, &message);
-                Ok(rest.into())
-            }
-            Incoming::Refused(reply) => Err(reply),
-            // Over HTTP everything gets a status, and rmcp knows which.
-            Incoming::Ignored => Ok(body),
-        };
-        Self { message, arguments }
-    }
-
-    pub(crate) fn is_call(&self) -> bool {
-        self.arguments.is_some()
+/// What rmcp is to read, with a call's arguments taken out. An error is the reply to give instead.
+fn take_arguments(body: Bytes) -> Result<(Bytes, Option<RawArguments>), Vec<u8>> {
+    match message::decode(&body) {
+        Incoming::Message(mut message) => {
+            let arguments = match &mut message {
+                JsonRpcMessage::Request(request) => request.request.extensions_mut().remove(),
+                _ => None,
+            };
+            let mut rest = Vec::with_capacity(256);
+            json::write(&mut rest, &message);
+            Ok((rest.into(), arguments))
+        }
+        Incoming::Refused(reply) => Err(reply),
+        // Over HTTP everything gets a status, and rmcp knows which.
+        Incoming::Ignored => Ok((body, None)),
     }
 }
 
@@ -69,14 +59,26 @@ impl Streamable {
         Self(StreamableHttpService::new(handler, Arc::default(), config))
     }
 
-    pub(crate) async fn answer(&self, mut head: Parts, posted: Posted, caller: Caller) -> Reply {
-        let message = match posted.message {
-            Ok(message) => message,
-            Err(refusal) => return reply(StatusCode::BAD_REQUEST, JSON, refusal),
+    pub(crate) async fn answer(
+        &self,
+        mut head: Parts,
+        body: Bytes,
+        caller: Caller,
+    ) -> Response<BoxBody<Bytes, Infallible>> {
+        let (message, arguments) = match take_arguments(body) {
+            Ok(parts) => parts,
+            Err(refusal) => {
+                let response = Response::builder()
+                    .status(StatusCode::BAD_REQUEST)
+                    .header(CONTENT_TYPE, JSON);
+                return response
+                    .body(Full::from(refusal).boxed())
+                    .expect("its parts are fixed");
+            }
         };
         let exchange = Arc::new(Exchange {
             caller,
-            arguments: posted.arguments,
+            arguments,
             result: OnceLock::new(),
         });
         head.extensions.insert(Arc::clone(&exchange));

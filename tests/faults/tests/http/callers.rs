@@ -16,6 +16,14 @@ fn it_does_not_start_open_or_in_clear() {
         ("127.0.0.1:0", "must prove who they are"),
         ("0.0.0.0:0 --tokens FILE", "--tls-at-proxy"),
         ("[::]:0 --tokens FILE", "--tls-at-proxy"),
+        (
+            "127.0.0.1:0 --tokens FILE --allow-origin https://*.a.invalid",
+            "no wildcard",
+        ),
+        (
+            "127.0.0.1:0 --tls-at-proxy --oidc-issuer http://127.0.0.1:1",
+            "needs --url",
+        ),
         ("8080 --tokens FILE", "not an address"),
         (
             "127.0.0.1:0 --tokens FILE.gone",
@@ -96,7 +104,7 @@ fn a_token_works_from_when_it_is_added_until_it_is_revoked() {
     fs::write(&tokens.path, saved.replace("revoked", "revoke")).unwrap();
     served
         .call(&second, "revenue")
-        .assert_refused(401, "unknown");
+        .assert_refused(503, "token file");
     assert!(served.process.log().contains("line 3 is not valid"));
     fs::write(&tokens.path, saved.replace('\n', "\r\n").trim_end()).unwrap();
     served.assert_works(&tokens.add("first"), "revenue");
@@ -129,6 +137,7 @@ fn the_token_commands_lose_nothing() {
         ("add caller1", "has a token already"),
         ("add a\tb", "no control character"),
         ("add new --role a*", "cannot name a role"),
+        ("add new --roles finance", "--role ROLE"),
         ("revoke nobody", "has no token"),
     ] {
         let output = tokens.run(arguments);

@@ -1,5 +1,7 @@
 //! One caller cannot starve the others, and the metrics show the load.
 
+use std::io::Read;
+
 use serde_json::json;
 
 use crate::rig::{eventually, failure};
@@ -18,9 +20,10 @@ fn each_caller_has_a_rate_of_their_own() {
     served.assert_works(&other, "revenue");
     assert!(served.audited("outcome").contains(&json!("rate_limited")));
 
-    let list = |caller| served.ask(caller, "tools/list", json!({})).status;
-    eventually("its lists are limited", || list(&greedy) == 429);
-    assert_eq!(list(&other), 200);
+    // A flood is then turned away before it reaches the audit log.
+    let status = || served.call(&greedy, "revenue").status;
+    assert!((0..2000).any(|_| status() == 429));
+    assert_eq!(served.ask(&other, "tools/list", json!({})).status, 200);
 }
 
 #[test]
@@ -72,4 +75,43 @@ fn unfinished_requests_of_one_caller_are_bounded() {
         served.call(&greedy, "revenue").status == 429
     });
     served.assert_works(&other, "revenue");
+}
+
+#[test]
+fn a_reply_counts_against_its_caller_until_it_is_read_or_given_up() {
+    let tokens = Tokens::new();
+    let greedy = tokens.add("greedy --role audit");
+    let served = Served::with(&site(), &tokens);
+    let whole = served.text("POST /mcp", &greedy, "{}");
+    let staying = greedy.clone() + "Connection: keep-alive\r\n";
+    let page = json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "ui://tallygate/restricted"}});
+    // Far more than the sockets hold.
+    let mut unread = served.open(
+        &served
+            .text("POST /mcp", &staying, &page.to_string())
+            .repeat(300),
+    );
+    unread.read_exact(&mut [0]).unwrap();
+    let status = || served.ask(&greedy, "ping", json!({})).status;
+    let _held: Vec<_> = (0..191)
+        .map(|_| served.open(&whole[..whole.len() - 1]))
+        .collect();
+    eventually("it stays refused", || (0..50).all(|_| status() == 429));
+    drop(unread);
+    eventually("it is let in", || status() == 200);
+}
+
+#[test]
+fn the_wait_for_a_turn_counts_against_the_time_limit() {
+    let (site, tokens) = (site(), Tokens::new());
+    let greedy = tokens.add("greedy --role audit");
+    let served = Served::with(&site, &tokens);
+    served.assert_works(&greedy, "restricted");
+    let slow = |()| served.begin(&greedy, "slow", json!({"seconds": 25}));
+    let _calls = [(); 8].map(slow);
+    site.await_sleepers(8);
+    failure(&served.call(&greedy, "hurried").json(), "time limit");
+    // A result that is kept needs no turn.
+    served.assert_works(&greedy, "restricted");
+    site.await_sleepers(8);
 }

@@ -91,6 +91,8 @@ fn hanging_up_stops_the_query() {
 fn on_sigterm_calls_in_progress_finish_and_no_new_one_starts() {
     let site = site();
     let (mut served, token, _file) = serve(&site);
+    served.process.signal("HUP");
+    served.assert_works(&token, "revenue");
     let staying = token + "Connection: keep-alive\r\n";
     let mut idle = served.begin(&staying, "revenue", json!({}));
     idle.read_exact(&mut [0]).unwrap();
@@ -102,6 +104,6 @@ fn on_sigterm_calls_in_progress_finish_and_no_new_one_starts() {
     });
     assert_eq!(rows(&Response::read(call).json())[0]["done"], true);
     served.process.await_clean_exit();
-    assert_eq!(served.audited("outcome"), ["ok"; 2]);
+    assert_eq!(served.audited("outcome"), ["ok"; 3]);
     assert!(!served.process.log().contains("cancelled"));
 }
