@@ -19,7 +19,8 @@ use client::Client;
 use http::Team;
 use servers::{NAMES, TOOLS};
 
-const ROUNDS: usize = 5;
+/// Which cores the processes land on changes from round to round, and moves a small call by half.
+const ROUNDS: usize = 15;
 const CALLERS: usize = 64;
 const IN_FLIGHT: usize = 16;
 /// Long enough that no call shares the drift check of the one before.
