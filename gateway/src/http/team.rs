@@ -13,7 +13,7 @@ use crate::caller::{Allowance, Caller, Proof};
 
 /// Above the limit on calls, so that a call is refused with an audit line.
 const MAX_REQUESTS: usize = 192;
-/// Times the rate of calls. Beyond it nothing is audited, so that a flood cannot fill the log's disk.
+/// Times the rate of calls. Beyond it nothing is audited, which bounds how fast the log can grow.
 const REQUESTS_A_CALL: NonZeroU32 = NonZeroU32::new(2).unwrap();
 /// Clients begin with several requests at once, however low the rate.
 const SMALLEST_BURST: NonZeroU32 = NonZeroU32::new(200).unwrap();
