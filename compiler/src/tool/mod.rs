@@ -256,6 +256,10 @@ impl CheckedQuery {
 
     /// `types` are those of `typed_sql`'s columns. It fails if they do not suit its `@chart`.
     pub fn finish(&self, types: &[PgType]) -> Result<CheckedTool, Box<Diagnostic>> {
+        self.with_types(types).with_chart()
+    }
+
+    fn with_types(&self, types: &[PgType]) -> CheckedTool {
         assert_eq!(
             types.len(),
             self.spec.columns.len(),
@@ -272,13 +276,7 @@ impl CheckedQuery {
             .statement
             .sql(&query.spec.columns, query.spec.max_rows);
         query.spec.sql_hash = hex::encode(Sha256::digest(&sql));
-        let chart = (self.chart.as_ref()).map(|(wish, span, purposes)| {
-            chart::choose(wish, *span, &query.spec.columns, purposes)
-        });
-        query.spec.chart = chart
-            .transpose()
-            .map_err(|mistake| mistake.in_file(&self.source))?;
-        Ok(CheckedTool { query, sql })
+        CheckedTool { query, sql }
     }
 
     /// The tool, if `described` was learnt from this very query and these very tables.
@@ -291,21 +289,9 @@ impl CheckedQuery {
             .iter()
             .map(|column| column.ty.clone())
             .collect();
-        if types.len() != self.spec.columns.len() {
-            return None;
-        }
-        let finished = self.finish(&types);
+        let tool = (types.len() == self.spec.columns.len()).then(|| self.with_types(&types))?;
         // Types from a stale lock say nothing about the chart.
-        let is_fresh = match &finished {
-            Ok(tool) => tool.described() == *described,
-            Err(_) => Self {
-                chart: None,
-                ..self.clone()
-            }
-            .finish_from(described)
-            .is_some(),
-        };
-        is_fresh.then_some(finished)
+        (tool.described() == *described).then(|| tool.with_chart())
     }
 
     pub fn database_error(&self, message: &str) -> Diagnostic {
@@ -324,6 +310,15 @@ impl CheckedQuery {
 }
 
 impl CheckedTool {
+    fn with_chart(mut self) -> Result<Self, Box<Diagnostic>> {
+        let query = &mut self.query;
+        if let Some((wish, span, purposes)) = &query.chart {
+            let chart = chart::choose(wish, *span, &query.spec.columns, purposes);
+            query.spec.chart = Some(chart.map_err(|mistake| mistake.in_file(&query.source))?);
+        }
+        Ok(self)
+    }
+
     pub fn spec(&self) -> &Tool {
         &self.query.spec
     }
