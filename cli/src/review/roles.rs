@@ -41,7 +41,7 @@ pub fn widenings(
 ) -> Vec<String> {
     let restricted: Vec<_> = (base.values().flatten())
         .filter(|old| !old.roles().is_empty())
-        .map(|old| (old, sources(old)))
+        .map(|old| (old, old.typed_sql(), sources(old)))
         .collect();
     let mut found = Vec::new();
     for now in changed.iter().map(|tool| tool.query()) {
@@ -55,14 +55,16 @@ pub fn widenings(
             continue;
         }
         // A restricted file's SQL may have been renamed, copied or moved into this one.
-        let (all, is_same_sql) = (sources(now), |old: &CheckedQuery| {
-            old.typed_sql() == now.typed_sql()
-        });
+        let all = sources(now);
         let new = &all - &was.map(sources).unwrap_or_default();
-        found.extend(restricted.iter().find_map(|(old, hidden)| {
-            let is_copy = is_same_sql(old) && !was.is_some_and(is_same_sql);
+        let (sql, sql_before) = (now.typed_sql(), was.map(CheckedQuery::typed_sql));
+        let has_new_sql = sql_before.as_ref() != Some(&sql);
+        let mut narrower =
+            (restricted.iter()).filter(|(old, ..)| is_wider(now.roles(), old.roles()));
+        found.extend(narrower.find_map(|(old, old_sql, hidden)| {
+            let is_copy = has_new_sql && *old_sql == sql;
             let shared = if is_copy { &all } else { &new } & hidden;
-            (is_wider(now.roles(), old.roles()) && !shared.is_empty()).then(|| {
+            (!shared.is_empty()).then(|| {
                 format!(
                     "**Wider roles, through another tool:** {name} shows {} to {open}. {} showed that to {}.",
                     codes(&shared),
