@@ -1,10 +1,10 @@
 //! `tallygate grants`: SQL for a role that may read exactly the columns that the tools read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use tallygate::spec::{TableName, quote_name, quote_text};
+use tallygate::spec::{columns_read, quote_name, quote_text};
 use tallygate_compiler::{Compiled, Project};
 
 use crate::throwaway::Database;
@@ -84,10 +84,7 @@ pub fn run(root: &Path, role: &str) -> Result<()> {
 }
 
 pub fn sql(compiled: &Compiled, role: &str) -> String {
-    let mut tables: BTreeMap<&TableName, BTreeSet<&String>> = BTreeMap::new();
-    for (table, columns) in compiled.tools.iter().flat_map(|tool| &tool.spec().reads) {
-        tables.entry(table).or_default().extend(columns);
-    }
+    let tables = columns_read(compiled.tools.iter().flat_map(|tool| &tool.spec().reads));
     let mut schemas: BTreeSet<_> = tables.keys().map(|table| table.schema.clone()).collect();
     schemas.extend(
         compiled

@@ -9,6 +9,8 @@
 //! [`Tool::GUARDS_FIELD`]. That is NULL in every row of data. If any guard withheld something, the
 //! first row is no data: it holds there, for each guard in order, how many groups it applied to.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Chart, Param, PgType, Roles, TableName};
@@ -38,6 +40,17 @@ pub struct Tool {
 
 impl Tool {
     pub const GUARDS_FIELD: &str = "tallygate_guards";
+}
+
+/// Merges the `reads` of several tools, to each table once with all its columns.
+pub fn columns_read<'a>(
+    reads: impl IntoIterator<Item = &'a (TableName, Vec<String>)>,
+) -> BTreeMap<&'a TableName, BTreeSet<&'a String>> {
+    let mut tables: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (table, columns) in reads {
+        tables.entry(table).or_default().extend(columns);
+    }
+    tables
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

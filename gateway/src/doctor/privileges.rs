@@ -1,9 +1,9 @@
 //! What the role may do, against what the tools read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use tallygate_spec::{TableName, Tool, quote_name};
+use tallygate_spec::{TableName, Tool, columns_read, quote_name};
 
 use super::Finding;
 
@@ -130,10 +130,7 @@ impl Role {
                 .map(|name| warn(format!("is a member of {name}"))),
         );
 
-        let mut read: BTreeMap<&TableName, BTreeSet<&String>> = BTreeMap::new();
-        for (table, columns) in tools.iter().flat_map(|tool| self.reads(tool)) {
-            read.entry(table).or_default().extend(columns);
-        }
+        let read = columns_read(tools.iter().flat_map(|tool| self.reads(tool)));
         let role = quote_name(&self.role);
         let excess = self.tables.iter().filter(|access| access.usable && !access.from_extension).filter_map(|access| {
             let needed = read.get(&access.name);
