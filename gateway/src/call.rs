@@ -83,8 +83,8 @@ impl Gateway {
             tools,
             zone: registry.zone,
             executor: Arc::new(Executor {
+                lanes: settings.database_is_local(&database).then(Lanes::default),
                 pool: Pool::new(Target::new(database, registry.session, backstop)),
-                lanes: settings.database_is_local().then(Lanes::default),
                 schema: registry.schema,
                 exposed: registry.exposed,
                 calls: TaskTracker::new(),

@@ -2,7 +2,6 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -177,7 +176,7 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
                     Handler {
                         gateway,
                         project,
-                        caller: Some(Arc::new(Caller::local("stdio", &settings)?)),
+                        caller: Some(Caller::local("stdio", &settings)?),
                     },
                     stop,
                 )

@@ -79,9 +79,13 @@ impl Executor {
         };
         let work = pin!(self.on_a_connection(tool, binds));
         match &self.lanes {
-            Some(lanes) if self.calls.len() > 1 && tool.pace.is_quick() => lanes.run(work).await,
+            Some(lanes) if !self.has_one_call() && tool.pace.is_quick() => lanes.run(work).await,
             _ => work.await,
         }
+    }
+
+    fn has_one_call(&self) -> bool {
+        self.calls.len() == 1
     }
 
     /// Finding a dead connection by using it saves a ping on every call, and a read is safe to repeat.
@@ -93,10 +97,9 @@ impl Executor {
                 .lease()
                 .await
                 .map_err(|error| Failure::of_connecting(&error))?;
-            let alone = || self.calls.len() == 1;
             let ran = {
                 let run = pin!(self.run(&mut lease, tool, binds));
-                tool.spin.wait(run, alone).await
+                tool.spin.wait(run, || self.has_one_call()).await
             };
             let error = match ran {
                 // The statement may have been left half read.

@@ -82,12 +82,10 @@ impl Settings {
         connect_options(url).context("DATABASE_URL is not valid")
     }
 
-    pub(crate) fn database_is_local(&self) -> bool {
+    /// `options` are those of [`Self::database`].
+    pub(crate) fn database_is_local(&self, options: &PgConnectOptions) -> bool {
         let url = given(&self.database_url).and_then(|url| Url::parse(url).ok());
-        self.database()
-            .ok()
-            .zip(url)
-            .is_some_and(|(options, url)| is_local(&options, &url))
+        url.is_some_and(|url| is_local(options, &url))
     }
 
     pub(crate) fn audit_log(&self) -> Option<&Path> {

@@ -77,7 +77,12 @@ pub(crate) async fn run(registry: &Registry, settings: &Settings) -> anyhow::Res
         Ok(options) => {
             let examined = tokio::time::timeout(
                 PATIENCE,
-                database(&options, settings.database_is_local(), registry, &tools),
+                database(
+                    &options,
+                    settings.database_is_local(&options),
+                    registry,
+                    &tools,
+                ),
             )
             .await;
             let examined =

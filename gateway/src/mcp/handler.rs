@@ -32,7 +32,7 @@ pub(crate) struct Handler {
     pub gateway: Arc<Gateway>,
     pub project: &'static Project,
     /// None if each request brings its own.
-    pub caller: Option<Arc<Caller>>,
+    pub caller: Option<Caller>,
 }
 
 /// What the HTTP transport hands over with a request, besides what rmcp has read.
@@ -58,7 +58,7 @@ impl Handler {
         context: &'a RequestContext<RoleServer>,
     ) -> Result<&'a Caller, ErrorData> {
         let brought = || exchange(context).map(|exchange| &exchange.caller);
-        (self.caller.as_deref().or_else(brought)).ok_or_else(not_handed_over)
+        (self.caller.as_ref().or_else(brought)).ok_or_else(not_handed_over)
     }
 }
 
