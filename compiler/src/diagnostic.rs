@@ -26,6 +26,7 @@ macro_rules! codes {
 codes! {
     File = "file",
     Policy = "policy",
+    Undecided = "undecided",
     Unprepared = "unprepared",
     Header = "header",
     Parameter = "parameter",
@@ -45,6 +46,7 @@ codes! {
     RowValue = "row-value",
     Differencing = "differencing",
     Grain = "grain",
+    Approximate = "approximate",
     Masked = "masked",
     Database = "database",
     Withheld = "withheld",

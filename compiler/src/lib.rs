@@ -6,27 +6,21 @@
 
 #![allow(rustdoc::private_intra_doc_links)]
 
-mod build_script;
 mod check;
 mod diagnostic;
 mod guard;
-mod header;
-mod lock;
-mod parse;
-mod policy;
-mod print;
+mod input;
 mod project;
 mod resolve;
 mod source;
-mod tool;
-mod tree;
+mod syntax;
 
-pub use build_script::build;
 pub use check::{Origin, Standing};
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
-pub use header::{Rule, Waiver};
-pub use lock::Lock;
-pub use policy::{ColumnRules, Dimension, Privacy, Rules, TableRules};
+pub use input::header::{Rule, Waiver};
+pub use input::lock::Lock;
+pub use input::policy::{Bounds, ColumnRules, Dimension, Exactness, Privacy, Rules, TableRules};
+pub use project::build;
+pub use project::tool::{Approximation, CheckedQuery, CheckedTool};
 pub use project::{Compiled, Project, Report};
 pub use source::Source;
-pub use tool::{CheckedQuery, CheckedTool};

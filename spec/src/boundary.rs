@@ -18,6 +18,10 @@ impl Boundary {
             Edge::FirstDay => date,
             // The last date that jiff has ends a year.
             Edge::LastDay => date.tomorrow().unwrap_or(Date::constant(2000, 1, 1)),
+            Edge::FirstOrLastDay => {
+                let on = |edge| Self { edge, ..self }.admits(date);
+                return on(Edge::FirstDay) || on(Edge::LastDay);
+            }
         };
         match self.grain {
             Grain::Day => true,
@@ -36,6 +40,10 @@ impl fmt::Display for Boundary {
             (Grain::Day, _) => f.write_str("a whole day"),
             (Grain::Week, Edge::FirstDay) => f.write_str("a Monday"),
             (Grain::Week, Edge::LastDay) => f.write_str("a Sunday"),
+            (Grain::Week, Edge::FirstOrLastDay) => f.write_str("a Monday or a Sunday"),
+            (grain, Edge::FirstOrLastDay) => {
+                write!(f, "the first or last day of a {}", grain.name())
+            }
             (grain, Edge::FirstDay) => write!(f, "the first day of a {}", grain.name()),
             (grain, Edge::LastDay) => write!(f, "the last day of a {}", grain.name()),
         }

@@ -22,5 +22,5 @@ pub use roles::{ROLE_RULE, Roles, parse_roles};
 pub use schema::{
     PgType, Schema, Table, TableColumn, TableKind, TableName, quote_name, quote_text,
 };
-pub use tool::{Column, Guard, GuardKind, Mask, Session, Tool, Wire, columns_read};
+pub use tool::{Accuracy, Column, Guard, GuardKind, Mask, Session, Tool, Wire, columns_read};
 pub use value::{Interval, Value};

@@ -22,6 +22,9 @@ pub struct Param {
     pub between: Option<(String, String)>,
     /// Where a date or timestamp must fall. All of them hold.
     pub boundaries: Vec<Boundary>,
+    /// The same, where another parameter names the grain, as in `date_trunc(:grain, paid_on) >= :since`.
+    /// Each has that parameter's name. A value of it that names no [`Grain`] demands nothing.
+    pub chosen_boundaries: Vec<(String, Edge)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +90,8 @@ pub struct Boundary {
 pub enum Edge {
     FirstDay,
     LastDay,
+    /// Either will do, as for the end of `month BETWEEN :first AND :last`.
+    FirstOrLastDay,
 }
 
 /// Weeks begin on Monday, as `date_trunc` has it.

@@ -5,9 +5,16 @@
 //! or NULL for all that the policy lists.
 //!
 //! It returns each of `columns` in order under the alias `"FIELD?: _"`, and at most `max_rows + 1`
-//! rows. When there are `guards` it has one more column, an `int8[]` in the field
-//! [`Tool::GUARDS_FIELD`]. That is NULL in every row of data. If any guard withheld something, the
-//! first row is no data: it holds there, for each guard in order, how many groups it applied to.
+//! rows of data. Then comes one `text` column, in [`Column::margin_field`], for each column that has
+//! an [`Accuracy::Margin`]. It holds a plain decimal, which is whole for a column of integers.
+//!
+//! When there are `guards` the last column is an `int8[]` in the field [`Tool::GUARDS_FIELD`]. That
+//! is NULL in every row of data. If any guard withheld something, the first row is a status row: it
+//! holds there, for each guard in order, how many rows that guard removed or blanked.
+//!
+//! If some column is [`Column::combined`], that array has one more item: how many withheld groups
+//! `small_groups_combined` holds. Where this is above zero, those columns and their margins hold the
+//! combined figures in the status row. Otherwise the result has no `small_groups_combined`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +31,9 @@ pub struct Tool {
     pub guards: Vec<Guard>,
     /// The final `ORDER BY` or `LIMIT` ranks only what is reported, which a note must say.
     pub ranked: bool,
+    /// Set if the statement draws noise. It tells the assistant what is approximate, and within
+    /// which bounds. Such a tool's answers are held, and count against the answer limit.
+    pub approximation: Option<String>,
     pub timeout_ms: u64,
     pub max_rows: u32,
     /// How long a result may be given again.
@@ -64,9 +74,29 @@ pub struct Column {
     pub ty: PgType,
     /// The gateway applies it to the value's text.
     pub mask: Option<Mask>,
+    pub accuracy: Accuracy,
+    /// Whether `small_groups_combined` has this column.
+    pub combined: bool,
+}
+
+/// How far a column's values can be relied on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Accuracy {
+    /// The value that psql gives.
+    Exact,
+    /// A number with noise: `{"about": …, "margin": …}`.
+    Margin,
+    /// A value of any type that is computed from noisy figures: `{"about": …}`.
+    Derived,
 }
 
 impl Column {
+    /// The field that holds its margin, if it has one. No other field has two underscores in a row.
+    pub fn margin_field(&self) -> Option<String> {
+        (self.accuracy == Accuracy::Margin).then(|| format!("{}__margin", self.field))
+    }
+
     pub fn wire(&self) -> Wire {
         match self.ty.0.as_str() {
             _ if self.mask.is_some() => Wire::Text,

@@ -18,6 +18,7 @@ fn param(scalar: Scalar) -> Param {
         allowed: Vec::new(),
         between: None,
         boundaries: Vec::new(),
+        chosen_boundaries: Vec::new(),
     }
 }
 

@@ -3,9 +3,9 @@
 use super::fact::{Fact, Open, add_cell};
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
-use crate::header::Rule;
+use crate::input::header::Rule;
 use crate::source::Span;
-use crate::tree::{Expr, Op};
+use crate::syntax::tree::{Expr, Op};
 
 impl Checker<'_> {
     /// Finds the cells of the frame's conditions. Whatever the arguments, each condition then

@@ -5,8 +5,8 @@
 use super::Checker;
 use super::fact::Fact;
 use crate::guard::ExactSum;
-use crate::tree::build::{all, boolean, infix, node, postfix, text};
-use crate::tree::{Expr, Op};
+use crate::syntax::tree::build::{all, boolean, infix, node, postfix, text};
+use crate::syntax::tree::{Expr, Op};
 
 /// The quoted zero takes the value's type, be that a number, an interval or money.
 pub fn zero(fact: &Fact) -> Expr {

@@ -7,8 +7,8 @@ use tallygate_spec::{Boundary, Edge, Grain, Scalar};
 use super::fact::{Fact, Open};
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
-use crate::tree::build::{call, cast, infix, text};
-use crate::tree::{Expr, Op};
+use crate::syntax::tree::build::{call, cast, infix, text};
+use crate::syntax::tree::{Expr, Op};
 
 fn unit(name: &str) -> Option<Grain> {
     let name = name.to_lowercase();

@@ -13,7 +13,7 @@ use super::Standing;
 use super::rows::SourceId;
 use crate::guard::GuardId;
 use crate::source::Span;
-use crate::tree::Expr;
+use crate::syntax::tree::Expr;
 
 #[derive(Clone, Debug, Default)]
 pub struct Fact {

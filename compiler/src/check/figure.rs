@@ -6,10 +6,10 @@ use super::fact::{Cause, Fact, Open};
 use super::grouping::{Grouping, Part};
 use super::rows::Export;
 use crate::guard::ROWS;
-use crate::header::Rule;
-use crate::resolve::functions::Aggregate;
-use crate::tree::Expr;
-use crate::tree::build::{all, any, call, infix, keyword, number, postfix, when};
+use crate::input::header::Rule;
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::Expr;
+use crate::syntax::tree::build::{all, any, call, infix, keyword, number, postfix, when};
 
 pub struct Figure {
     /// Its place among the grouping's items.

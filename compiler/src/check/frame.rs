@@ -4,9 +4,9 @@ use super::fact::{Doubt, Fact};
 use super::rows::Rows;
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
-use crate::parse::unsupported;
-use crate::tree::build::{self, any, choose, null};
-use crate::tree::{Expr, Input, Leaf, Relation, Select};
+use crate::syntax::parse::unsupported;
+use crate::syntax::tree::build::{self, any, choose, null};
+use crate::syntax::tree::{Expr, Input, Leaf, Relation, Select};
 
 #[derive(Default)]
 pub struct Frame {

@@ -8,9 +8,9 @@ use super::rows::{Checked, Rows};
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
 use crate::guard::ExactSum;
-use crate::resolve::functions::Aggregate;
-use crate::tree::build::{postfix, when};
-use crate::tree::{Expr, Select};
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::build::{postfix, when};
+use crate::syntax::tree::{Expr, Select};
 
 /// A grouping whose parts have been checked.
 pub struct Grouping {

@@ -8,11 +8,11 @@ use super::rows::{Checked, Rows};
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
 use crate::guard::GuardId;
-use crate::header::Rule;
-use crate::parse::too_intricate;
+use crate::input::header::Rule;
 use crate::resolve::introspection;
-use crate::tree::build::{all, column, infix, number, postfix};
-use crate::tree::{Body, Cte, Expr, Input, Join, Leaf, Query, Relation, Select};
+use crate::syntax::parse::too_intricate;
+use crate::syntax::tree::build::{all, column, infix, number, postfix};
+use crate::syntax::tree::{Body, Cte, Expr, Input, Join, Leaf, Query, Relation, Select};
 
 /// How many inputs, or references to private tables, may feed one query.
 const MOST_SOURCES: usize = 128;

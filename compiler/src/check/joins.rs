@@ -6,7 +6,7 @@ use super::Checker;
 use super::fact::{Cause, Cell, Doubt, Fact, Open, add_cell};
 use super::frame::{Bound, Frame, Term};
 use crate::guard::Unit;
-use crate::tree::{Expr, Op};
+use crate::syntax::tree::{Expr, Op};
 
 type Aliases = BTreeSet<String>;
 

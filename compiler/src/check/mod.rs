@@ -36,12 +36,12 @@ use tallygate_spec::{Boundary, Mask};
 
 use crate::diagnostic::Result;
 use crate::guard::{GuardId, Guards};
-use crate::header::{Header, Rule, Waiver};
-use crate::parse::too_intricate;
-use crate::policy::Catalog;
+use crate::input::header::{Header, Rule, Waiver};
+use crate::input::policy::Catalog;
 use crate::resolve::Resolved;
 use crate::source::Span;
-use crate::tree::{Cte, Names, Query, Relation};
+use crate::syntax::parse::too_intricate;
+use crate::syntax::tree::{Cte, Names, Query, Relation};
 use fact::{Cause, Fact, Masking};
 use frame::Frame;
 use rows::{Checked, SourceId};

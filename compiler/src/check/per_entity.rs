@@ -10,9 +10,9 @@ use super::fact::Doubt;
 use super::grouping::{Grouping, Part};
 use super::rows::{Checked, Export, Rows, Source, SourceId};
 use crate::guard::Unit;
-use crate::resolve::functions::Aggregate;
-use crate::tree::build::{all, any, ascending, boolean, call, infix, node, number, when};
-use crate::tree::{Expr, Op, Sort};
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::build::{all, any, ascending, boolean, call, infix, node, number, when};
+use crate::syntax::tree::{Expr, Op, Sort};
 
 impl Checker<'_> {
     /// `fixed` are the sources that have one entity in each group.

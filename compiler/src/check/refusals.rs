@@ -5,9 +5,9 @@ use tallygate_spec::Grain;
 use super::fact::{Cause, Fact, Masking, Open};
 use super::rows::Source;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::policy::is_dated;
+use crate::input::policy::is_dated;
 use crate::source::Span;
-use crate::tree::Select;
+use crate::syntax::tree::Select;
 
 const WAIVER: &str =
     "or accept that two answers can be subtracted: `-- @allow differencing: reason`";

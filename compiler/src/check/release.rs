@@ -11,9 +11,9 @@ use super::totals::Correlation;
 use super::{Checker, refusals};
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::guard::{Counted, Flags, Groups, GuardId, ROWS, Reason, Status, Unit};
-use crate::header::Rule;
-use crate::tree::build::{self, all, any, column, derived, item, named, not};
-use crate::tree::{COMPARISONS, Expr, Op, Query, Select};
+use crate::input::header::Rule;
+use crate::syntax::tree::build::{self, all, any, column, derived, item, named, not};
+use crate::syntax::tree::{COMPARISONS, Expr, Op, Query, Select};
 
 /// PostgreSQL's `grouping()` takes 31 arguments, and the author's keys may use 16.
 const MOST_CELLS: usize = 15;

@@ -9,9 +9,9 @@ use super::per_entity::in_any_row;
 use super::rows::{Checked, Export, Rows};
 use super::{Checker, Standing};
 use crate::guard::{Groups, ROWS};
-use crate::resolve::functions::Aggregate;
-use crate::tree::build::{column, item, number, postfix};
-use crate::tree::{Query, Select};
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::build::{column, item, number, postfix};
+use crate::syntax::tree::{Query, Select};
 
 impl Checker<'_> {
     /// The groups as the rest of the query sees them: without those that are `gone`, and with

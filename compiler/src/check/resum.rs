@@ -1,10 +1,10 @@
 //! Sums that are only added up again, such as days into months, become one sum over the rows, which
 //! is then guarded once.
 
-use crate::policy::{Catalog, Privacy};
-use crate::resolve::functions::Aggregate;
-use crate::tree::build::{all, boolean, choose, item, number, postfix, when};
-use crate::tree::{Body, Cte, Expr, Input, JoinKind, Op, Query, Relation, Select};
+use crate::input::policy::{Catalog, Privacy};
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::build::{all, boolean, choose, item, number, postfix, when};
+use crate::syntax::tree::{Body, Cte, Expr, Input, JoinKind, Op, Query, Relation, Select};
 
 pub fn flatten(query: &mut Query, catalog: &Catalog) {
     let mut done: Vec<Cte> = Vec::new();

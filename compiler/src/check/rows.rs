@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::fact::{Cell, Doubt, Fact, Key, add_cell};
 use crate::guard::{GuardId, Unit};
 use crate::source::Span;
-use crate::tree::build::{column, item};
-use crate::tree::{Expr, Item, Names, Op, Query};
+use crate::syntax::tree::build::{column, item};
+use crate::syntax::tree::{Expr, Item, Names, Op, Query};
 
 pub type SourceId = usize;
 

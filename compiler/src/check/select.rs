@@ -5,8 +5,8 @@ use super::frame::Frame;
 use super::rows::{Checked, Export};
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
-use crate::tree::build::{self, ascending, boolean, column, not, postfix};
-use crate::tree::{Body, Query, Select};
+use crate::syntax::tree::build::{self, ascending, boolean, column, not, postfix};
+use crate::syntax::tree::{Body, Query, Select};
 
 impl Checker<'_> {
     /// `last` for the statement's own `SELECT`, whose order and limit rank only what is reported.

@@ -4,8 +4,8 @@ use super::fact::{Cause, Doubt, Fact, Masking, Open};
 use super::rows::Checked;
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
-use crate::tree::build::{column, lateral};
-use crate::tree::{Expr, Op, Query, SubqueryKind};
+use crate::syntax::tree::build::{column, lateral};
+use crate::syntax::tree::{Expr, Op, Query, SubqueryKind};
 
 impl Checker<'_> {
     pub(super) fn subquery(&mut self, expr: &mut Expr) -> Result<Fact> {

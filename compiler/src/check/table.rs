@@ -7,9 +7,9 @@ use super::fact::{Fact, Key, Masking, Open, shape};
 use super::rows::{Checked, Export, Rows, Source, SourceId};
 use super::typing::is_unhashable;
 use crate::guard::Unit;
-use crate::policy::{Dimension, Listed, Privacy, Ruled};
-use crate::tree::build::{self, ascending, boolean, call, column, derived, infix, join};
-use crate::tree::{Input, JoinKind, Leaf, Query, Relation, Select, Window};
+use crate::input::policy::{Dimension, Listed, Privacy, Ruled};
+use crate::syntax::tree::build::{self, ascending, boolean, call, column, derived, infix, join};
+use crate::syntax::tree::{Input, JoinKind, Leaf, Query, Relation, Select, Window};
 
 impl Checker<'_> {
     /// Adds to `input` what it takes to count the table's entities. `leaf` is what the author's

@@ -7,10 +7,10 @@ use super::frame::Term;
 use super::{Checker, refusals};
 use crate::diagnostic::Result;
 use crate::guard::GuardId;
-use crate::header::Rule;
+use crate::input::header::Rule;
 use crate::source::Span;
-use crate::tree::build::{boolean, choose};
-use crate::tree::{Expr, Op, SubqueryKind};
+use crate::syntax::tree::build::{boolean, choose};
+use crate::syntax::tree::{Expr, Op, SubqueryKind};
 
 impl Checker<'_> {
     /// Returns the guards for which it may drop a row that belongs in the result. `nullable` is

@@ -8,9 +8,9 @@ use super::fact::{Fact, Open};
 use super::figure::Figure;
 use super::grouping::Grouping;
 use crate::guard::{Counter, Flags, Reason, Status};
-use crate::resolve::functions::Aggregate;
-use crate::tree::Op;
-use crate::tree::build::any;
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::Op;
+use crate::syntax::tree::build::any;
 
 /// As much of a release as the others need to know.
 #[derive(Clone, PartialEq)]

@@ -7,9 +7,9 @@ use tallygate_spec::{PgType, Scalar};
 
 use super::Checker;
 use super::fact::Fact;
-use crate::header::pg_type;
-use crate::tree::build::node;
-use crate::tree::{Expr, Op, TypeName};
+use crate::input::header::pg_type;
+use crate::syntax::tree::build::node;
+use crate::syntax::tree::{Expr, Op, TypeName};
 
 /// The functions that the `citext` extension overloads.
 const CITEXT_FUNCTIONS: &[&str] = &[

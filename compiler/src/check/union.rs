@@ -6,8 +6,8 @@ use super::Checker;
 use super::fact::{Cell, Fact, Masking, Open, add_cell};
 use super::rows::{Checked, Export};
 use crate::diagnostic::Result;
-use crate::tree::build::{column, item, null, union_all};
-use crate::tree::{Item, Names, Op, Set};
+use crate::syntax::tree::build::{column, item, null, union_all};
+use crate::syntax::tree::{Item, Names, Op, Set};
 
 impl Checker<'_> {
     pub(super) fn union(&mut self, set: &Set) -> Result<Checked> {

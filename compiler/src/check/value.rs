@@ -4,9 +4,9 @@ use super::fact::{Cause, Fact, Open, shape};
 use super::frame::Term;
 use super::{Checker, dates, refusals};
 use crate::diagnostic::Result;
-use crate::header::Rule;
-use crate::tree::build::all;
-use crate::tree::{Expr, Op};
+use crate::input::header::Rule;
+use crate::syntax::tree::build::all;
+use crate::syntax::tree::{Expr, Op};
 
 impl Checker<'_> {
     /// Checks `expr`, and puts the guards into its subqueries and windows.

@@ -7,9 +7,9 @@ use super::fact::{Cause, Fact, Masking, Open, shape};
 use super::rows::Source;
 use crate::diagnostic::Result;
 use crate::guard::Unit;
-use crate::resolve::functions::Kind;
-use crate::tree::Expr;
-use crate::tree::build::{all, postfix, when};
+use crate::syntax::functions::Kind;
+use crate::syntax::tree::Expr;
+use crate::syntax::tree::build::{all, postfix, when};
 
 impl Checker<'_> {
     pub(super) fn window(&mut self, expr: &mut Expr) -> Result<Fact> {

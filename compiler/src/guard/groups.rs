@@ -7,11 +7,11 @@ use super::partial::{ExactSum, in_parts};
 use super::spread::Levels;
 use super::unit::LARGEST_QUICK_K;
 use super::{Counted, ROWS};
-use crate::tree::build::{
+use crate::syntax::tree::build::{
     self, all, any, boolean, call, column, derived, infix, item, named, node, not, number,
     subquery, union_all,
 };
-use crate::tree::{Cte, Expr, Item, Names, Op, Query, Select, SubqueryKind};
+use crate::syntax::tree::{Cte, Expr, Item, Names, Op, Query, Select, SubqueryKind};
 
 pub const QUICK: &str = "_quick";
 
@@ -188,7 +188,7 @@ impl Groups {
 
     fn tested(
         &self,
-        rows: crate::tree::Input,
+        rows: crate::syntax::tree::Input,
         mut passes: impl FnMut(&Counted, &Expr, &Expr) -> Expr,
     ) -> Select {
         let mut items = self.items.clone();

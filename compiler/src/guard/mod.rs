@@ -17,8 +17,8 @@ pub use statement::Statement;
 pub use unit::{Counted, Unit};
 
 use crate::source::Span;
-use crate::tree::build::{self, any, call, column, derived, infix, item, named, number};
-use crate::tree::{Cte, Expr, Input, Item, Query, Relation, SubqueryKind};
+use crate::syntax::tree::build::{self, any, call, column, derived, infix, item, named, number};
+use crate::syntax::tree::{Cte, Expr, Input, Item, Query, Relation, SubqueryKind};
 
 /// The alias of a release's rows.
 pub const ROWS: &str = "_rows";
@@ -92,7 +92,7 @@ impl Status {
             [leaf] if matches!(leaf.relation, Relation::Named(_)) => Input::Leaf(leaf.clone()),
             _ => derived(self.groups, &self.alias),
         };
-        let select = crate::tree::Select {
+        let select = crate::syntax::tree::Select {
             group: vec![Vec::new()],
             ..build::select(self.counters, from)
         };

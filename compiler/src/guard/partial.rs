@@ -4,9 +4,9 @@
 //! counts can as well be added up from those of the finest groups, which it makes in parallel.
 
 use super::ROWS;
-use crate::resolve::functions::Aggregate;
-use crate::tree::build::{call, cast, column, derived, infix, item, keyword, number};
-use crate::tree::{Expr, Item, Names, Select};
+use crate::syntax::functions::Aggregate;
+use crate::syntax::tree::build::{call, cast, column, derived, infix, item, keyword, number};
+use crate::syntax::tree::{Expr, Item, Names, Select};
 
 /// The type of a sum that never rounds, and so does not depend on the order of its terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::tree::build::{item, number};
-use crate::tree::{Body, Cte, Expr, Input, Query, Relation};
+use crate::syntax::tree::build::{item, number};
+use crate::syntax::tree::{Body, Cte, Expr, Input, Query, Relation};
 
 /// The columns that are read under each alias.
 type Used = HashMap<String, HashSet<String>>;

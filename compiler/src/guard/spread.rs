@@ -3,10 +3,10 @@
 //! Cells are one more grouping set, finer than all of the author's, whose rows never leave.
 
 use super::groups::FigureFlags;
-use crate::tree::build::{
+use crate::syntax::tree::build::{
     self, all, any, call, column, derived, infix, item, keyword, node, number, postfix,
 };
-use crate::tree::{Expr, Item, Names, Op, Query, Select, Window};
+use crate::syntax::tree::{Expr, Item, Names, Op, Query, Select, Window};
 
 pub const TESTED: &str = "_tested";
 

@@ -8,13 +8,15 @@ use super::prune::prune;
 use super::{GuardId, Guards};
 use crate::check::Parts;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::header::pg_type;
-use crate::policy::Catalog;
+use crate::input::header::pg_type;
+use crate::input::policy::Catalog;
 use crate::resolve::introspection::EXPOSED;
 use crate::source::Span;
-use crate::tree::build::{self, call, column, derived, item, keyword, named, node, postfix};
-use crate::tree::{Expr, Op, Query, Relation, Select, SubqueryKind, TypeName};
-use crate::{parse, print};
+use crate::syntax::tree::build::{
+    self, call, column, derived, item, keyword, named, node, postfix,
+};
+use crate::syntax::tree::{Expr, Op, Query, Relation, Select, SubqueryKind, TypeName};
+use crate::syntax::{parse, print};
 
 pub const RESULT: &str = "tallygate_result";
 pub const GUARDS: &str = "tallygate_guards";

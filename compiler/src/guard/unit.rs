@@ -2,8 +2,10 @@
 
 use tallygate_spec::PgType;
 
-use crate::tree::build::{all, any, call, cast, choose, infix, keyword, node, number, postfix};
-use crate::tree::{Expr, Op, TypeName};
+use crate::syntax::tree::build::{
+    all, any, call, cast, choose, infix, keyword, node, number, postfix,
+};
+use crate::syntax::tree::{Expr, Op, TypeName};
 
 /// Past this, too few of 64 bits are set by enough entities for the bound to settle much.
 pub const LARGEST_QUICK_K: u32 = 40;

@@ -1,13 +1,13 @@
 //! Resolves the columns, parameters, functions and types in an expression.
 
-use super::functions::{self, Aggregate, Kind};
 use super::scope::whole_row;
 use super::{Resolver, star_is_narrowed};
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
-use crate::parse::unsupported;
 use crate::source::Span;
-use crate::tree::build::CATALOG;
-use crate::tree::{Call, Expr, Op, SubqueryKind, TypeName};
+use crate::syntax::functions::{self, Aggregate, Kind};
+use crate::syntax::parse::unsupported;
+use crate::syntax::tree::build::CATALOG;
+use crate::syntax::tree::{Call, Expr, Op, SubqueryKind, TypeName};
 
 impl Resolver<'_> {
     pub(super) fn expr(&mut self, expr: &mut Expr) -> Result<()> {

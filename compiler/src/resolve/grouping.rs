@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Resolver;
-use super::functions::Aggregate;
 use super::scope::Entry;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::parse::unsupported;
-use crate::tree::build::{call, column, derived, item, keyword};
-use crate::tree::{Body, Expr, Item, Names, Op, Query, Relation, Select};
+use crate::syntax::functions::Aggregate;
+use crate::syntax::parse::unsupported;
+use crate::syntax::tree::build::{call, column, derived, item, keyword};
+use crate::syntax::tree::{Body, Expr, Item, Names, Op, Query, Relation, Select};
 
 /// PostgreSQL's limit on the arguments of `grouping()`, less room for the guards' cells.
 const MOST_KEYS_IN_SETS: usize = 16;

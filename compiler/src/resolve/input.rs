@@ -1,14 +1,14 @@
 //! Resolves `FROM`.
 
-use super::functions::{self, Kind};
 use super::scope::{self, Column, Entry, Scope};
 use super::{Resolver, introspection, star_is_narrowed};
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
-use crate::parse::unsupported;
-use crate::policy::Listed;
+use crate::input::policy::Listed;
 use crate::source::Span;
-use crate::tree::build::{boolean, column, infix, keyword};
-use crate::tree::{Expr, Input, Join, JoinKind, Leaf, Names, Relation};
+use crate::syntax::functions::{self, Kind};
+use crate::syntax::parse::unsupported;
+use crate::syntax::tree::build::{boolean, column, infix, keyword};
+use crate::syntax::tree::{Expr, Input, Join, JoinKind, Leaf, Names, Relation};
 
 impl<'a> Resolver<'a> {
     /// Resolves an input in place. `before` is what a lateral one may see of this `FROM`.

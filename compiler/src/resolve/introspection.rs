@@ -1,9 +1,9 @@
 //! The `tallygate.*` relations: the live catalog, confined to listed tables and visible columns.
 
-use crate::parse;
-use crate::policy::Catalog;
-use crate::tree::build::{cte, node, text};
-use crate::tree::{Body, Cte, Expr, Op, Query, TypeName};
+use crate::input::policy::Catalog;
+use crate::syntax::parse;
+use crate::syntax::tree::build::{cte, node, text};
+use crate::syntax::tree::{Body, Cte, Expr, Op, Query, TypeName};
 
 const SCHEMA: &str = "tallygate";
 

@@ -9,7 +9,6 @@
 //!   that return rows stand in `FROM`.
 
 mod expr;
-pub mod functions;
 mod grouping;
 mod input;
 pub mod introspection;
@@ -21,11 +20,11 @@ mod sets;
 use std::collections::BTreeSet;
 
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::header::Header;
-use crate::parse::{too_intricate, unsupported};
-use crate::policy::Catalog;
+use crate::input::header::Header;
+use crate::input::policy::Catalog;
 use crate::source::Span;
-use crate::tree::{Body, Cte, Names, Query};
+use crate::syntax::parse::{too_intricate, unsupported};
+use crate::syntax::tree::{Body, Cte, Names, Query};
 use scope::Scope;
 
 /// PostgreSQL's own limit on the columns of a `SELECT`.

@@ -1,6 +1,6 @@
 //! The name that psql shows for an output column with no alias.
 
-use crate::tree::{Body, Expr, Op, Query, SubqueryKind};
+use crate::syntax::tree::{Body, Expr, Op, Query, SubqueryKind};
 
 /// Takes the expression as it is written, before its names are resolved.
 pub fn label(expr: &Expr) -> String {

@@ -3,7 +3,7 @@
 use super::{Resolver, star_is_narrowed};
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
 use crate::source::Span;
-use crate::tree::Expr;
+use crate::syntax::tree::Expr;
 
 #[derive(Clone, Default)]
 pub struct Scope {

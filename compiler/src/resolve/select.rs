@@ -1,14 +1,14 @@
 //! Resolves one `SELECT` with its `ORDER BY` and `LIMIT`.
 
 use super::expr::{no_aggregate, no_window, plain};
-use super::functions::{self, Kind};
 use super::scope::{self, Scope};
 use super::{MOST_COLUMNS, Resolver, Table, naming, star_is_narrowed};
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::parse::{LARGEST_TREE, too_intricate, unsupported};
 use crate::source::Span;
-use crate::tree::build::column;
-use crate::tree::{Body, Expr, Input, Item, Leaf, Names, Op, Query, Relation, Select};
+use crate::syntax::functions::{self, Kind};
+use crate::syntax::parse::{LARGEST_TREE, too_intricate, unsupported};
+use crate::syntax::tree::build::column;
+use crate::syntax::tree::{Body, Expr, Input, Item, Leaf, Names, Op, Query, Relation, Select};
 
 impl Resolver<'_> {
     pub(super) fn select(&mut self, mut query: Query) -> Result<Table> {

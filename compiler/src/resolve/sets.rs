@@ -4,10 +4,10 @@ use super::expr::plain;
 use super::scope::{Column, Scope};
 use super::{Resolver, Table, star_is_narrowed};
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::tree::build::{
+use crate::syntax::tree::build::{
     self, boolean, call, column, derived, infix, item, node, not, number, union_all,
 };
-use crate::tree::{Body, Expr, Names, Op, Query, Select, Set, SetOp};
+use crate::syntax::tree::{Body, Expr, Names, Op, Query, Select, Set, SetOp};
 
 impl Resolver<'_> {
     /// Puts the body into the `FROM` of a plain `SELECT`, which takes the order and the limit.

@@ -73,6 +73,8 @@ mod tests {
                 description: text.to_owned(),
                 ty: PgType("numeric".to_owned()),
                 mask: None,
+                accuracy: tallygate_spec::Accuracy::Exact,
+                combined: false,
             }],
             guards: Vec::new(),
             ranked: false,
@@ -83,6 +85,7 @@ mod tests {
             chart: None,
             reads: Vec::new(),
             reads_catalog: false,
+            approximation: None,
             sql_hash: String::new(),
         };
         let chart = Chart {

@@ -2,7 +2,7 @@
 
 use sqlparser::ast::{ArrayElemTypeDef, DataType, ObjectNamePart};
 
-use crate::tree::TypeName;
+use crate::syntax::tree::TypeName;
 
 pub fn lower(ty: &DataType) -> TypeName {
     match ty {

@@ -4,8 +4,8 @@ use sqlparser::ast::{self, BinaryOperator, Expr as E};
 
 use super::{Lowering, types, unsupported};
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::tree::build::{keyword, node, not};
-use crate::tree::{ARITHMETIC, COMPARISONS, Expr, Op, SubqueryKind, TESTS};
+use crate::syntax::tree::build::{keyword, node, not};
+use crate::syntax::tree::{ARITHMETIC, COMPARISONS, Expr, Op, SubqueryKind, TESTS};
 
 /// Words that sqlparser takes for columns and PostgreSQL for functions.
 const SESSION_WORDS: &[&str] = &["current_role", "current_schema", "system_user"];

@@ -3,7 +3,7 @@
 use tallygate_spec::quote_text;
 
 use super::{Printer, name, quote_if};
-use crate::tree::{COMPARISONS, Call, Expr, Op, SubqueryKind, TypeName, Window};
+use crate::syntax::tree::{COMPARISONS, Call, Expr, Op, SubqueryKind, TypeName, Window};
 
 /// How tightly a form holds together. Operators of one level are never left to their own
 /// precedence: each operand that is not of a tighter level gets parentheses.

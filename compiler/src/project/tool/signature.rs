@@ -6,10 +6,10 @@ use heck::ToSnakeCase;
 use tallygate_spec::{Param, Tool};
 
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
-use crate::header::Header;
-use crate::policy::Catalog;
+use crate::input::header::Header;
+use crate::input::policy::Catalog;
 use crate::source::Span;
-use crate::tree::Names;
+use crate::syntax::tree::Names;
 
 /// A field cannot have one of these names, even as a raw identifier in sqlx's column aliases.
 const RUST_KEYWORDS: &str = "

@@ -18,7 +18,7 @@ pub use tokens::{Tokens, tokenize};
 
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::source::Span;
-use crate::tree::{Query, clip};
+use crate::syntax::tree::{Query, clip};
 
 /// How deep an author's SQL may nest, and chain operators, joins or set operations.
 pub const NESTING: usize = 100;
@@ -47,7 +47,7 @@ pub fn generated(text: &str) -> Result<Query> {
 }
 
 /// A type as a cast would name it.
-pub fn type_name(text: &str) -> Option<crate::tree::TypeName> {
+pub fn type_name(text: &str) -> Option<crate::syntax::tree::TypeName> {
     let tokens = tokenize(text).ok()?.code;
     let mut parser = Parser::new(&dialect::Postgres).with_tokens_with_locations(tokens);
     let ty = parser.parse_data_type().ok()?;

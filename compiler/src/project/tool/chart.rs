@@ -7,7 +7,7 @@ use tallygate_spec::{Chart, ChartKind, Column, Scale};
 use super::purpose::{Purpose, Purposes};
 use super::signature::column_named;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::header::Wish;
+use crate::input::header::Wish;
 use crate::source::Span;
 
 /// Spells each name as the result does.

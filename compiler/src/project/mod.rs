@@ -1,5 +1,10 @@
 //! A project's `queries/` folder, and the two things that can be done with it.
 
+mod build_script;
+pub mod tool;
+
+pub use build_script::build;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
@@ -8,11 +13,12 @@ use serde::Deserialize;
 use tallygate_spec::{Schema, Session, TableName};
 
 use crate::diagnostic::{Code, Diagnostics, Refusal, suggestion};
-use crate::lock::Lock;
-use crate::policy::{Catalog, Policy, Rules};
+use crate::input::header::{NAME_RULE, is_portable_name};
+use crate::input::lock::Lock;
+use crate::input::policy::{Catalog, Policy, Rules};
+use crate::project::tool::{CheckedQuery, CheckedTool};
 use crate::source::{Source, Span};
-use crate::tool::{CheckedQuery, CheckedTool, NAME_RULE, is_portable_name};
-use crate::tree::build::CATALOG;
+use crate::syntax::tree::build::CATALOG;
 
 /// Every stage recurses, and an unoptimized build has large frames. Only what is touched is used.
 const STACK: usize = 512 << 20;
@@ -202,7 +208,7 @@ impl Project {
         self.files
             .iter()
             .flatten()
-            .flat_map(|(_, source)| crate::header::unqualified_functions(&source.text))
+            .flat_map(|(_, source)| crate::input::header::unqualified_functions(&source.text))
             .collect()
     }
 

@@ -8,16 +8,17 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tallygate_spec::{Column, Param, PgType, Roles, TableColumn, TableName, Tool};
+use tallygate_spec::{Accuracy, Column, Param, PgType, Roles, TableColumn, TableName, Tool};
 
 use crate::check::Origin;
 use crate::diagnostic::{Code, Diagnostic, Refusal, Result, Severity};
 use crate::guard::Statement;
-use crate::header::{Header, Waiver, Wish};
-use crate::lock::Described;
-use crate::policy::Catalog;
+use crate::input::header::{Header, Waiver, Wish};
+use crate::input::lock::Described;
+use crate::input::policy::Catalog;
 use crate::source::{Source, Span};
-use crate::{check, parse, resolve};
+use crate::syntax::parse;
+use crate::{check, resolve};
 use purpose::Purposes;
 use signature::{argument_mistakes, column_mistakes, field, fresh_fields, names_column};
 
@@ -25,15 +26,6 @@ pub const LARGEST_FILE: usize = 128 * 1024;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_MAX_ROWS: u32 = 1000;
-
-pub const NAME_RULE: &str =
-    "use at most 50 ASCII letters, digits and underscores, with a letter first";
-
-/// One name that a client rejects can hide every tool from it.
-pub fn is_portable_name(name: &str) -> bool {
-    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    plain && name.len() <= 50 && name.starts_with(|c: char| c.is_ascii_alphabetic())
-}
 
 /// A file that has passed the checker, and lacks only its result's types.
 #[derive(Clone, Debug)]
@@ -50,6 +42,19 @@ pub struct CheckedQuery {
     origins: Vec<Origin>,
     /// The definitions of the tables that it reads.
     tables: String,
+}
+
+/// One approximate figure of a tool, for its author and its reviewer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approximation {
+    /// The figure's name in the query: its alias, or else its function.
+    pub figure: String,
+    /// What makes it approximate: each `table.column` that `exact` does not cover, and each `table`
+    /// with `exact = false`.
+    pub because: BTreeSet<String>,
+    /// What its argument is clamped to. A count has none.
+    pub bounds: Option<crate::Bounds>,
+    pub rows_per_entity: u32,
 }
 
 /// A tool that may be built. Only the checker makes one.
@@ -91,7 +96,7 @@ impl CheckedQuery {
         source: &Source,
         start: Span,
         header: Header,
-        query: crate::tree::Query,
+        query: crate::syntax::tree::Query,
         catalog: &Catalog,
     ) -> Result<Self, Vec<Refusal>> {
         let one = |refusal| vec![refusal];
@@ -143,6 +148,8 @@ impl CheckedQuery {
                     .unwrap_or_default(),
                 ty: PgType(String::new()),
                 mask: output.mask,
+                accuracy: Accuracy::Exact,
+                combined: false,
             });
         let columns: Vec<_> = columns.collect();
         let mut mistakes = column_mistakes(&labels, &places, start, &header);
@@ -177,6 +184,7 @@ impl CheckedQuery {
             columns,
             guards: statement.guards.clone(),
             ranked,
+            approximation: None,
             timeout_ms: header.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64,
             max_rows: header.max_rows.unwrap_or(DEFAULT_MAX_ROWS),
             cache_ms: header.cache.map(|lifetime| lifetime.as_millis() as u64),
@@ -224,6 +232,18 @@ impl CheckedQuery {
     /// One for each output column.
     pub fn origins(&self) -> &[Origin] {
         &self.origins
+    }
+
+    pub fn approximations(&self) -> &[Approximation] {
+        &[]
+    }
+
+    /// A statement for the author alone, which no gateway holds. It binds what the tool's own does.
+    /// Its one row has one `float8[]`, with two items for each of [`Self::approximations`]: by how
+    /// many percent the bounds move that figure, taken over all its groups together, and by how many
+    /// `rows_per_entity` then does. An item is NULL where the true figure is zero or cannot be told.
+    pub fn effects_sql(&self) -> Option<&str> {
+        None
     }
 
     /// The schemas that its role must be able to use, besides those of its tables.

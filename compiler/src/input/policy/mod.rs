@@ -1,5 +1,6 @@
 //! The policy laid over the schema: the only tables and columns that queries can see.
 
+mod exactness;
 mod file;
 mod rules;
 
@@ -7,12 +8,14 @@ use std::collections::BTreeMap;
 
 use tallygate_spec::{Grain, Mask, PgType, Schema, Table, TableColumn, TableName};
 
+pub use exactness::{Bounds, Exactness};
 pub use file::Policy;
 pub use rules::{ColumnRules, Rules, TableRules};
 
 use crate::diagnostic::{Code, Diagnostics, Result, suggestion};
-use crate::tree::TypeName;
-use crate::tree::build::CATALOG;
+use crate::source::Span;
+use crate::syntax::tree::TypeName;
+use crate::syntax::tree::build::CATALOG;
 use file::{Listing, Text, is_glob, matches, mistake};
 
 #[derive(Debug)]
@@ -26,6 +29,11 @@ pub struct Catalog<'a> {
 pub struct Listed<'a> {
     pub table: &'a Table,
     pub privacy: Privacy,
+    pub exactness: Exactness,
+    /// How many rows of one entity count in full in one group of an approximate figure.
+    pub rows_per_entity: Option<u32>,
+    /// Where the policy lists it.
+    pub entry: Span,
     /// In the table's order.
     pub columns: Vec<Ruled<'a>>,
 }
@@ -54,6 +62,9 @@ pub struct Ruled<'a> {
     pub dimension: Option<Dimension>,
     /// Named in `keys`, or the target of an arrow.
     pub key: bool,
+    /// The table's `exact` covers it. A list covers the entity and arrow columns without naming them.
+    pub exact: bool,
+    pub bounds: Option<Bounds>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +75,10 @@ pub enum Dimension {
 
 pub fn is_dated(ty: &PgType) -> bool {
     ["date", "timestamp", "timestamptz"].contains(&&*ty.0)
+}
+
+fn is_number(ty: &PgType) -> bool {
+    ["int2", "int4", "int8", "numeric", "float4", "float8"].contains(&&*ty.0)
 }
 
 impl<'a> Catalog<'a> {
@@ -156,14 +171,14 @@ impl<'a> Catalog<'a> {
             .collect();
         for privacy in privacies {
             if let Privacy::Arrow { table, key, .. } = privacy {
-                let columns = self
-                    .tables
-                    .get_mut(&table)
-                    .into_iter()
-                    .flat_map(|listed| &mut listed.columns);
-                columns
-                    .filter(|ruled| ruled.column.name == key)
-                    .for_each(|ruled| ruled.key = true);
+                let Some(listed) = self.tables.get_mut(&table) else {
+                    continue;
+                };
+                let columns = listed.columns.iter_mut();
+                for ruled in columns.filter(|ruled| ruled.column.name == key) {
+                    ruled.key = true;
+                    ruled.exact |= listed.exactness == Exactness::Listed;
+                }
             }
         }
     }
@@ -216,6 +231,8 @@ impl<'a> Reader<'a> {
             mask: None,
             dimension: None,
             key: false,
+            exact: entry.exactness() == Exactness::Everything,
+            bounds: None,
         };
         let mut columns: Vec<_> = table.columns.iter().map(plain).collect();
         // A misspelt name would leave a column exposed. Under a glob, not every table has each column.
@@ -241,6 +258,24 @@ impl<'a> Reader<'a> {
             select(name.get_ref(), name)?
                 .into_iter()
                 .for_each(|index| columns[index].mask = Some(*mask));
+        }
+        for name in &entry.exact_columns() {
+            select(name.get_ref(), name)?
+                .into_iter()
+                .for_each(|index| columns[index].exact = true);
+        }
+        for (name, written) in &entry.bounds {
+            for index in select(name.get_ref(), name)? {
+                let ruled = &mut columns[index];
+                if !is_number(&ruled.column.ty) {
+                    let message =
+                        format!("`{}` is no number, so it has no bounds", ruled.column.name);
+                    return Err(mistake(name, message).help(
+                        "delete its bounds. A query can bound a number that it computes, with `least` and `greatest`",
+                    ));
+                }
+                ruled.bounds = Some(Bounds::read(name, written)?);
+            }
         }
         for written in &entry.dimensions {
             let (name, dimension) = dimension(written)?;
@@ -275,8 +310,7 @@ impl<'a> Reader<'a> {
             (Some(entity), _) => self.entity(table, entity)?,
             (_, Some(weight)) => {
                 let column = column(table, weight.get_ref(), weight)?;
-                if !["int2", "int4", "int8", "numeric", "float4", "float8"].contains(&&*column.ty.0)
-                {
+                if !is_number(&column.ty) {
                     return Err(mistake(weight, format!("`{weight}` is no number"))
                         .help("name the column that counts what a row sums up"));
                 }
@@ -284,9 +318,18 @@ impl<'a> Reader<'a> {
             }
             _ => Privacy::Public,
         };
+        if let Privacy::Entity(owner) | Privacy::Arrow { column: owner, .. } = &privacy {
+            let owners = columns
+                .iter_mut()
+                .filter(|ruled| ruled.column.name == *owner);
+            owners.for_each(|ruled| ruled.exact |= entry.exactness() == Exactness::Listed);
+        }
         Ok(Listed {
             table,
             privacy,
+            exactness: entry.exactness(),
+            rows_per_entity: entry.rows_per_entity.as_ref().map(|rows| *rows.get_ref()),
+            entry: listing.key.span().into(),
             columns,
         })
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use tallygate_spec::{Mask, TableName};
 
-use super::{Catalog, Dimension, Listed, Privacy};
-use crate::header::Waiver;
+use super::{Bounds, Catalog, Dimension, Exactness, Listed, Privacy};
+use crate::input::header::Waiver;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
@@ -20,6 +20,8 @@ pub struct Rules {
 #[derive(Clone, Debug)]
 pub struct TableRules {
     pub privacy: Privacy,
+    pub exactness: Exactness,
+    pub rows_per_entity: Option<u32>,
     /// Changes when a view is redefined.
     pub definition: Option<String>,
     pub columns: BTreeMap<String, ColumnRules>,
@@ -31,6 +33,8 @@ pub struct ColumnRules {
     pub mask: Option<Mask>,
     pub dimension: Option<Dimension>,
     pub key: bool,
+    pub exact: bool,
+    pub bounds: Option<Bounds>,
 }
 
 impl Rules {
@@ -41,6 +45,8 @@ impl Catalog<'_> {
     pub fn rules(&self) -> Rules {
         let table = |listed: &Listed| TableRules {
             privacy: listed.privacy.clone(),
+            exactness: listed.exactness,
+            rows_per_entity: listed.rows_per_entity,
             definition: listed.table.definition.clone(),
             columns: listed
                 .columns
@@ -51,6 +57,8 @@ impl Catalog<'_> {
                         mask: ruled.mask,
                         dimension: ruled.dimension,
                         key: ruled.key,
+                        exact: ruled.exact,
+                        bounds: ruled.bounds,
                     };
                     (ruled.column.name.clone(), rules)
                 })

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use sqlparser::keywords::ALL_KEYWORDS;
 
-use crate::tree::{Body, Cte, Expr, Input, JoinKind, Query, Relation, Select, SetOp, Sort};
+use crate::syntax::tree::{Body, Cte, Expr, Input, JoinKind, Query, Relation, Select, SetOp, Sort};
 use expr::Level;
 
 /// PostgreSQL reserves these, and sqlparser may not know them.

@@ -4,8 +4,8 @@ use sqlparser::ast;
 
 use super::{Lowering, too_deep, unsupported};
 use crate::diagnostic::Result;
-use crate::tree::build::keyword;
-use crate::tree::{Input, Join, JoinKind, Leaf, Relation};
+use crate::syntax::tree::build::keyword;
+use crate::syntax::tree::{Input, Join, JoinKind, Leaf, Relation};
 
 impl<'a> Lowering<'a> {
     pub(super) fn input(&mut self, input: &'a ast::TableWithJoins) -> Result<Input> {

@@ -4,8 +4,8 @@ use sqlparser::ast::{self, Expr as E};
 
 use super::{Lowering, fold, unsupported};
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::tree::build::{call, call_with, node, number, text};
-use crate::tree::{Bound, Call, Expr, Op, SubqueryKind, Window};
+use crate::syntax::tree::build::{call, call_with, node, number, text};
+use crate::syntax::tree::{Bound, Call, Expr, Op, SubqueryKind, Window};
 
 impl<'a> Lowering<'a> {
     pub(super) fn function(&mut self, function: &'a ast::Function) -> Result<Expr> {

@@ -12,9 +12,9 @@ use std::time::Duration;
 use tallygate_spec::{Param, Roles};
 
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
-use crate::parse::Tokens;
-use crate::policy::Catalog;
+use crate::input::policy::Catalog;
 use crate::source::Span;
+use crate::syntax::parse::Tokens;
 pub use chart::Wish;
 pub use param::pg_type;
 use tags::Tag;
@@ -53,6 +53,7 @@ pub struct Waiver {
 pub enum Rule {
     Differencing,
     RowValues,
+    SmallGroups,
     /// With its schema, if the author gave one.
     Function(String),
 }
@@ -62,6 +63,7 @@ impl fmt::Display for Rule {
         match self {
             Self::Differencing => f.write_str("differencing"),
             Self::RowValues => f.write_str("row_values"),
+            Self::SmallGroups => f.write_str("small_groups"),
             Self::Function(name) => write!(f, "function {name}"),
         }
     }
@@ -215,11 +217,12 @@ fn waiver(tag: &Tag) -> Result<Waiver> {
     let rule = match rule.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
         ["differencing"] => Rule::Differencing,
         ["row_values"] => Rule::RowValues,
+        ["small_groups"] => Rule::SmallGroups,
         ["function", name] => Rule::Function(name.to_owned()),
         _ => {
-            return Err(tag
-                .mistake(format!("there is no waiver `{rule}`"))
-                .help("choose from `differencing`, `row_values` and `function NAME`"));
+            return Err(tag.mistake(format!("there is no waiver `{rule}`")).help(
+                "choose from `differencing`, `row_values`, `small_groups` and `function NAME`",
+            ));
         }
     };
     Ok(Waiver {
@@ -230,7 +233,7 @@ fn waiver(tag: &Tag) -> Result<Waiver> {
 
 /// The functions that a file's waivers name without a schema.
 pub fn unqualified_functions(text: &str) -> Vec<String> {
-    let comments = crate::parse::tokenize(text)
+    let comments = crate::syntax::parse::tokenize(text)
         .map(|tokens| tokens.comments)
         .unwrap_or_default();
     let tags = tags::split(text, &comments, text.len()).1;
@@ -248,4 +251,13 @@ pub fn unqualified_functions(text: &str) -> Vec<String> {
         .filter(|(schema, _)| schema.is_none())
         .map(|(_, name)| name.to_owned())
         .collect()
+}
+
+pub const NAME_RULE: &str =
+    "use at most 50 ASCII letters, digits and underscores, with a letter first";
+
+/// One name that a client rejects can hide every tool from it.
+pub fn is_portable_name(name: &str) -> bool {
+    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    plain && name.len() <= 50 && name.starts_with(|c: char| c.is_ascii_alphabetic())
 }

@@ -4,8 +4,8 @@ use sqlparser::ast;
 
 use super::{Lowering, unsupported};
 use crate::diagnostic::Result;
-use crate::tree::build::node;
-use crate::tree::{Expr, Op, TypeName};
+use crate::syntax::tree::build::node;
+use crate::syntax::tree::{Expr, Op, TypeName};
 
 impl<'a> Lowering<'a> {
     pub(super) fn value(&mut self, value: &ast::ValueWithSpan) -> Result<Expr> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::tree::{Body, Expr, Op, Query, Relation};
+use crate::syntax::tree::{Body, Expr, Op, Query, Relation};
 
 const RANKS: [&str; 4] = ["row_number", "rank", "dense_rank", "ntile"];
 

@@ -8,8 +8,9 @@ use tallygate_spec::{Mask, TableName};
 use toml::Spanned;
 use wildmatch::WildMatch;
 
+use super::exactness::WrittenExact;
 use crate::diagnostic::{Code, Diagnostics, Refusal, Result, suggestion};
-use crate::header::{Rule, Waiver};
+use crate::input::header::{Rule, Waiver};
 use crate::source::{Source, Span};
 
 pub type Text = Spanned<String>;
@@ -51,6 +52,10 @@ pub struct Entry {
     pub hidden: Vec<Text>,
     #[serde(default)]
     pub mask: BTreeMap<Text, Mask>,
+    pub exact: Option<Spanned<WrittenExact>>,
+    #[serde(default)]
+    pub bounds: BTreeMap<Text, Vec<f64>>,
+    pub rows_per_entity: Option<Spanned<u32>>,
 }
 
 #[derive(Debug)]
@@ -134,6 +139,7 @@ impl Policy {
                     "`entity` names the column that says whose row it is, `weight` how many a summary row stands for",
                 ));
             }
+            mistakes.extend(entry.check_exactness().err());
         }
         match time_zone {
             Ok(time_zone) if mistakes.is_empty() => Ok(Self {

@@ -7,8 +7,8 @@ use sqlparser::ast;
 
 use super::{Lowering, not_a_read, unsupported};
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::tree::build::{node, number};
-use crate::tree::{Body, Cte, Expr, Item, Op, Query, Select, Set, SetOp, Sort};
+use crate::syntax::tree::build::{node, number};
+use crate::syntax::tree::{Body, Cte, Expr, Item, Op, Query, Select, Set, SetOp, Sort};
 
 const MOST_GROUPING_SETS: usize = 64;
 

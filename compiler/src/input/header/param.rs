@@ -4,8 +4,8 @@ use tallygate_spec::{Param, ParamType, PgType, Scalar};
 
 use super::tags::Tag;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::parse;
-use crate::policy::Catalog;
+use crate::input::policy::Catalog;
+use crate::syntax::parse;
 
 const FORM: &str = "write `@param NAME TYPE [optional | default LITERAL] [in (…)] [between A and B][: description]`";
 
@@ -50,8 +50,8 @@ pub fn parse(tag: &Tag, catalog: &Catalog) -> Result<Param> {
     let mut words = Words(&tag.text);
     words.eat(":");
     let name = words.bare().unwrap_or_default();
-    if !crate::tool::is_portable_name(name) {
-        return Err(wrong(format!("`{name}` cannot name a parameter")).help(crate::tool::NAME_RULE));
+    if !super::is_portable_name(name) {
+        return Err(wrong(format!("`{name}` cannot name a parameter")).help(super::NAME_RULE));
     }
     let written = words.type_name();
     let ty = param_type(written, catalog).ok_or_else(|| {
@@ -70,6 +70,7 @@ pub fn parse(tag: &Tag, catalog: &Catalog) -> Result<Param> {
         allowed: Vec::new(),
         between: None,
         boundaries: Vec::new(),
+        chosen_boundaries: Vec::new(),
     };
     while !words.is_done() {
         if words.eat(":") {
