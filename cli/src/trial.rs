@@ -122,13 +122,7 @@ pub fn findings<'t>(tool: &'t CheckedTool, result: &Encoded) -> Vec<Finding<'t>>
             groups: *groups as usize,
         })
         .collect();
-    // A total is withheld only because of another guard.
-    findings.sort_by_key(|finding| {
-        (
-            finding.guard.kind == tallygate::spec::GuardKind::Total,
-            std::cmp::Reverse(finding.groups),
-        )
-    });
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.groups));
     findings
 }
 

@@ -59,7 +59,10 @@ async fn every_suggested_block_works_and_then_needs_no_real_database() {
 #[tokio::test]
 async fn schema_sql_holds_only_what_is_needed_and_loses_no_edit() {
     let (project, database) = shop().await;
-    project.write(POLICY, "[tables.open_orders]\nentity = \"placed_by\"");
+    project.write(
+        POLICY,
+        "[tables.open_orders]\nentity = \"placed_by\"\nexact = true",
+    );
     project.write("seed.sql", "INSERT INTO customers DEFAULT VALUES;");
     let edited = project.read("schema.sql") + "-- mine\n";
     project.write("schema.sql", &edited);

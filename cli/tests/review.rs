@@ -22,6 +22,7 @@ const TABLES: &str = "
 const RULES: &str = r#"
 [tables.members]
 entity = "id"
+exact = true
 dimensions = ["month(joined)"]
 hidden = ["card"]
 
@@ -119,7 +120,7 @@ async fn each_kind_of_loosening_is_named_and_no_tightening_is() {
             "[tables.guides]",
             "[tables.\"ro*\"]\npublic = true\nhidden = [\"code\"]\n[tables.guides]",
         ),
-        (POLICY, "entity = \"id\"", "public = true"),
+        (POLICY, "entity = \"id\"\nexact = true", "public = true"),
         (POLICY, "entity = \"member_id\"", "entity = \"id\""),
         (POLICY, "hidden = [\"card\"]", ""),
         (POLICY, "email = \"domain\", ", ""),
