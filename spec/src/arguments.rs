@@ -4,14 +4,14 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::fmt;
+use std::{fmt, mem};
 
 use jiff::tz::TimeZone;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::literal::quote;
-use crate::{Param, Scalar, Value, boundary};
+use crate::{Boundary, Grain, Param, Scalar, Value, boundary};
 
 /// The most items that an array argument may have.
 pub const MAX_ITEMS: usize = 1000;
@@ -71,13 +71,19 @@ pub fn validate(
             ),
         });
     }
-    let mut values = Vec::with_capacity(params.len());
-    for param in params {
+    let read = |param: &Param| {
         let mut named = given.iter().filter(|(name, _)| *name == param.name);
-        let value = match (named.next(), named.next()) {
+        match (named.next(), named.next()) {
             (_, Some(_)) => Err("given more than once".to_owned()),
             (Some((_, json)), None) => param.read_json(json.get(), zone),
             (None, None) => param.left_out(zone),
+        }
+    };
+    let mut values = Vec::with_capacity(params.len());
+    for param in params {
+        let value = match param.chosen_boundaries[..] {
+            [] => read(param),
+            _ => read_at_chosen_grains(param, params, read),
         };
         match value {
             Ok(value) => values.push(value),
@@ -89,6 +95,34 @@ pub fn validate(
     } else {
         Err(InvalidArguments { problems })
     }
+}
+
+/// Reads an argument that must also fall on the grains that other arguments name.
+fn read_at_chosen_grains(
+    param: &Param,
+    params: &[Param],
+    read: impl Fn(&Param) -> Result<Value, String>,
+) -> Result<Value, String> {
+    let mut settled = param.clone();
+    let mut choices = Vec::new();
+    for (name, edge) in mem::take(&mut settled.chosen_boundaries) {
+        // If the other argument is invalid, the call fails on that.
+        let chooser = params.iter().find(|param| param.name == name);
+        let choice = chooser.and_then(|chooser| read(chooser).ok());
+        let Some(grain) = choice.and_then(|choice| Grain::named(&choice.to_string())) else {
+            continue;
+        };
+        let boundary = Boundary { grain, edge };
+        if !settled.boundaries.contains(&boundary) {
+            settled.boundaries.push(boundary);
+            choices.push(format!("`{name}` is {:?}", grain.name()));
+        }
+    }
+    choices.dedup();
+    read(&settled).map_err(|problem| match read(param) {
+        Ok(_) => format!("{problem}, because {}", choices.join(" and ")),
+        Err(_) => problem,
+    })
 }
 
 impl Param {
@@ -124,9 +158,12 @@ impl Param {
         Ok(value)
     }
 
-    /// What `boundaries` demand, to follow "must be".
+    /// What `boundaries` and `chosen_boundaries` demand, to follow "must be".
     pub fn boundary_rule(&self, zone: &TimeZone) -> Option<String> {
-        let days: Vec<_> = self.boundaries.iter().map(ToString::to_string).collect();
+        let chosen = (self.chosen_boundaries.iter())
+            .map(|(name, edge)| format!("{edge} of the period that `{name}` names"));
+        let fixed = self.boundaries.iter().map(ToString::to_string);
+        let days: Vec<_> = fixed.chain(chosen).collect();
         let days = (!days.is_empty()).then(|| days.join(" and "))?;
         Some(match (&self.ty.scalar, zone.iana_name()) {
             (Scalar::Date, _) => days,

@@ -41,12 +41,18 @@ impl fmt::Display for Boundary {
             (Grain::Week, Edge::FirstDay) => f.write_str("a Monday"),
             (Grain::Week, Edge::LastDay) => f.write_str("a Sunday"),
             (Grain::Week, Edge::FirstOrLastDay) => f.write_str("a Monday or a Sunday"),
-            (grain, Edge::FirstOrLastDay) => {
-                write!(f, "the first or last day of a {}", grain.name())
-            }
-            (grain, Edge::FirstDay) => write!(f, "the first day of a {}", grain.name()),
-            (grain, Edge::LastDay) => write!(f, "the last day of a {}", grain.name()),
+            (grain, edge) => write!(f, "{edge} of a {}", grain.name()),
         }
+    }
+}
+
+impl fmt::Display for Edge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::FirstDay => "the first day",
+            Self::LastDay => "the last day",
+            Self::FirstOrLastDay => "the first or last day",
+        })
     }
 }
 

@@ -114,6 +114,11 @@ impl Grain {
         Self::Year,
     ];
 
+    /// The grain of this name, in any case, as `date_trunc` reads it.
+    pub fn named(name: &str) -> Option<Self> {
+        (Self::ALL.into_iter()).find(|grain| grain.name().eq_ignore_ascii_case(name))
+    }
+
     /// Whether every `outer` period is made of whole periods of this grain.
     pub fn nests_in(self, outer: Self) -> bool {
         self == outer || self == Self::Day || (self != Self::Week && self < outer)

@@ -259,6 +259,22 @@ fn a_date_off_its_boundary_is_refused_with_the_nearest_on_it() {
             "2026-12-31",
         ),
         (
+            Date,
+            Month,
+            FirstOrLastDay,
+            "2024-02-28",
+            "2024-02-01",
+            "2024-02-29",
+        ),
+        (
+            Date,
+            Week,
+            FirstOrLastDay,
+            "2026-01-01",
+            "2025-12-29",
+            "2026-01-04",
+        ),
+        (
             Timestamp,
             Day,
             FirstDay,
@@ -289,6 +305,59 @@ fn a_date_off_its_boundary_is_refused_with_the_nearest_on_it() {
             );
         }
     }
+}
+
+#[test]
+fn a_date_must_fall_on_the_grain_that_another_argument_names() {
+    let since = Param {
+        default: Some(vec!["2026-01-01".into()]),
+        chosen_boundaries: vec![("grain".into(), Edge::FirstDay)],
+        ..param(Date)
+    };
+    let grain = Param {
+        name: "grain".into(),
+        default: Some(vec!["month".into()]),
+        allowed: ["hour", "day", "week", "month", "YEAR"]
+            .map(Into::into)
+            .into(),
+        ..param(Text)
+    };
+    let mut params = [since, grain];
+    let problems = |params: &[Param], json| {
+        validate(params, json, &TimeZone::UTC).map_or_else(|error| error.problems, |_| Vec::new())
+    };
+    for valid in [
+        "{}",
+        r#"{"x": "2026-03-01"}"#,
+        r#"{"x": "2026-03-16", "grain": "week"}"#,
+        r#"{"x": "2026-03-17", "grain": "day"}"#,
+        r#"{"x": "2026-03-17", "grain": "hour"}"#,
+    ] {
+        assert_eq!(problems(&params, valid), [""; 0], "{valid}");
+    }
+    assert_eq!(
+        problems(&params, r#"{"x": "2026-03-15"}"#),
+        [
+            "`x`: \"2026-03-15\" must be the first day of a month (the nearest valid values are \
+          2026-03-01 and 2026-04-01), because `grain` is \"month\""
+        ]
+    );
+    for (invalid, problem) in [
+        (r#"{"grain": "week"}"#, "2025-12-29 and 2026-01-05"),
+        (r#"{"x": "2026-03-01", "grain": "YEAR"}"#, "day of a year"),
+        (r#"{"x": "2026-03-15", "grain": "eon"}"#, "is not one of"),
+    ] {
+        let found = problems(&params, invalid);
+        assert!(found.len() == 1 && found[0].contains(problem), "{found:?}");
+    }
+
+    // The dates that it offers satisfy the parameter's own boundary too.
+    params[0].boundaries = vec![Boundary {
+        grain: Grain::Month,
+        edge: Edge::FirstDay,
+    }];
+    let found = problems(&params, r#"{"x": "2026-03-15", "grain": "week"}"#);
+    assert!(found[0].contains("2025-12-01 and 2026-06-01"), "{found:?}");
 }
 
 #[test]
