@@ -5,7 +5,7 @@
 
 use jiff::tz::TimeZone;
 use serde_json::{Map, Number, Value, json};
-use tallygate_spec::{Column, Mask, Param, Scalar, Tool};
+use tallygate_spec::{Accuracy, Column, Mask, Param, Scalar, Tool};
 
 use crate::result::Kind;
 
@@ -22,15 +22,11 @@ pub fn input(tool: &Tool, zone: &TimeZone) -> Map<String, Value> {
 }
 
 pub(crate) fn output(tool: &Tool) -> Map<String, Value> {
-    let row = object(
-        tool.columns
-            .iter()
-            .map(|column| (column.name.clone(), cell(column)))
-            .collect(),
-        tool.columns.iter().map(|column| &*column.name).collect(),
-    );
     let properties = [
-        ("rows", json!({ "type": "array", "items": row })),
+        (
+            "rows",
+            json!({ "type": "array", "items": row(tool.columns.iter()) }),
+        ),
         (
             "truncated",
             json!({ "type": "boolean", "description": "Rows were cut at the size limit." }),
@@ -49,18 +45,31 @@ pub(crate) fn output(tool: &Tool) -> Map<String, Value> {
         ),
         (
             "note",
-            json!({ "type": "string", "description": "What is missing, and what to ask instead." }),
+            json!({ "type": "string", "description": "What is approximate or missing, and what to ask instead." }),
         ),
     ];
     let when = json!({ "type": "string", "description": "When these figures were computed. They may have changed since." });
+    let combined = tool.columns.iter().filter(|column| column.combined);
+    let combined = combined.clone().next().map(|_| {
+        let words = "The groups that are too small to list, taken together.";
+        ("small_groups_combined", described(row(combined), "", words))
+    });
     object(
         properties
             .into_iter()
+            .chain(combined)
             .chain(tool.cache_ms.map(|_| ("computed_at", when)))
             .map(|(name, schema)| (name.to_owned(), schema))
             .collect(),
         vec!["rows", "truncated", "withheld"],
     )
+}
+
+fn row<'a>(columns: impl Iterator<Item = &'a Column>) -> Value {
+    let (properties, required) = columns
+        .map(|column| ((column.name.clone(), cell(column)), &*column.name))
+        .unzip();
+    object(properties, required).into()
 }
 
 fn object(properties: Map<String, Value>, required: Vec<&str>) -> Map<String, Value> {
@@ -148,23 +157,40 @@ fn cell(column: &Column) -> Value {
         Some(_) => words = "Masked.",
         None => {}
     }
-    let mut schema = nullable(types.iter().copied());
+    let mut forms: Vec<_> = types.iter().map(of_type).collect();
     if column.ty.is_array() && column.mask.is_none() {
         // An item is itself an array when there are several dimensions.
-        let items = nullable(
-            types
-                .iter()
-                .copied()
-                .filter(|ty| *ty != "array")
-                .chain(["array"]),
-        );
-        schema = json!({ "anyOf": [{ "type": "array", "items": items }, { "type": "null" }] });
+        let items = types.iter().filter(|ty| **ty != "array").chain(&["array"]);
+        forms = vec![json!({ "type": "array", "items": nullable(items.map(of_type).collect()) })];
     }
-    described(schema, &column.description, words)
+    match column.accuracy {
+        Accuracy::Exact => {}
+        Accuracy::Margin => {
+            let number = json!({ "anyOf": forms });
+            forms = vec![approximate(&["about", "margin"], &number)];
+            words = "Approximate: `about` is off by at most `margin`.";
+        }
+        Accuracy::Derived => {
+            // A value of a JSON type can be JSON's null.
+            forms = vec![approximate(&["about"], &nullable(forms))];
+            words = "Approximate: computed from figures that have noise.";
+        }
+    }
+    described(nullable(forms), &column.description, words)
 }
 
-fn nullable<'a>(types: impl Iterator<Item = &'a str>) -> Value {
-    json!({ "anyOf": Value::from_iter(types.chain(["null"]).map(|ty| json!({ "type": ty }))) })
+fn approximate(members: &[&str], each: &Value) -> Value {
+    let properties = members.iter().map(|name| ((*name).into(), each.clone()));
+    object(properties.collect(), members.to_vec()).into()
+}
+
+fn of_type(name: &&str) -> Value {
+    json!({ "type": name })
+}
+
+fn nullable(mut forms: Vec<Value>) -> Value {
+    forms.push(of_type(&"null"));
+    json!({ "anyOf": forms })
 }
 
 fn described(mut schema: Value, authors: &str, ours: &str) -> Value {
@@ -182,7 +208,7 @@ mod tests {
     fn schema(scalar: &str, array: bool, rest: Value) -> Value {
         let mut param = json!({
             "name": "x", "field": "x", "description": "", "ty": { "scalar": scalar, "array": array },
-            "optional": false, "allowed": [], "boundaries": [],
+            "optional": false, "allowed": [], "boundaries": [], "chosen_boundaries": [],
         });
         param
             .as_object_mut()
@@ -213,6 +239,11 @@ mod tests {
         assert_eq!(
             schema("date", false, monthly)["description"],
             "From. Takes a date as YYYY-MM-DD. Must be the first day of a month."
+        );
+        let chosen = json!({ "chosen_boundaries": [["grain", "first_or_last_day"]] });
+        assert_eq!(
+            schema("date", false, chosen)["description"],
+            "Takes a date as YYYY-MM-DD. Must be the first or last day of the period that `grain` names."
         );
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgConnection};
 use tallygate::bind::Binds;
 use tallygate::result::{Cell, Encoder, Layout};
-use tallygate::spec::{Schema, Session, Tool, validate};
+use tallygate::spec::{Accuracy, Schema, Session, Tool, validate};
 use tallygate::{catalog, drift};
 use tallygate_cli::throwaway::Server;
 
@@ -35,7 +35,7 @@ async fn run(conn: &mut PgConnection, sql: &str) {
 fn tool(params: Value, ty: &str, reads: Value) -> Tool {
     serde_json::from_value(json!({
         "name": "t", "description": "", "params": params, "guards": [], "ranked": false,
-        "columns": [{ "name": "v", "field": "v", "description": "", "ty": ty }],
+        "columns": [{ "name": "v", "field": "v", "description": "", "ty": ty, "accuracy": "exact", "combined": false }],
         "timeout_ms": 1000, "max_rows": 10, "reads": reads, "roles": [], "reads_catalog": false, "sql_hash": "",
     }))
     .unwrap()
@@ -200,7 +200,7 @@ async fn arguments_reach_postgresql_unchanged() {
         ),
     ] {
         let kind = json!({ "scalar": ty.trim_end_matches("[]"), "array": ty.ends_with("[]") });
-        let param = json!({ "name": "x", "field": "x", "description": "", "ty": kind, "optional": true, "allowed": [], "boundaries": [] });
+        let param = json!({ "name": "x", "field": "x", "description": "", "ty": kind, "optional": true, "allowed": [], "boundaries": [], "chosen_boundaries": [] });
         let tool = tool(json!([param]), "text", json!([]));
         let arguments = validate(
             &tool.params,
@@ -225,6 +225,25 @@ async fn arguments_reach_postgresql_unchanged() {
         let result: Value = serde_json::from_str(&encoder.finish().json).unwrap();
         assert_eq!(result["rows"], json!([{ "v": seen }]));
     }
+}
+
+#[tokio::test]
+async fn a_dynamic_row_has_its_margins_before_its_status() {
+    let server = Server::start().unwrap();
+    let mut conn = session(&server, "").await;
+    let mut tool = tool(json!([]), "int8", json!([]));
+    (tool.columns[0].accuracy, tool.columns[0].combined) = (Accuracy::Margin, true);
+    let guard = json!({ "kind": "group", "removes_rows": true, "blanks": [], "note": "", "demands": "", "fix": "" });
+    tool.guards = vec![serde_json::from_value(guard).unwrap()];
+    let layout = Layout::new(&tool, None).unwrap();
+    let mut encoder = Encoder::new(&tool, &layout);
+    let rows = sqlx::query("VALUES (11::int8, '6', '{3,3}'::int8[]), (40, '5', NULL)");
+    for row in rows.fetch_all(&mut conn).await.unwrap() {
+        encoder.push_dynamic(&row).unwrap();
+    }
+    let start = r#"{"rows":[{"v":{"about":40,"margin":5}}],"small_groups_combined":{"v":{"about":11,"margin":6}},"#;
+    let json = encoder.finish().json;
+    assert!(json.starts_with(start), "{json}");
 }
 
 #[tokio::test]

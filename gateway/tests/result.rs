@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use tallygate::result::{Cell, Encoded, Encoder, Format, Layout, MAX_CHARACTERS, render};
-use tallygate::spec::{Mask, Tool};
+use tallygate::spec::{Accuracy, Column, Mask, PgType, Tool};
 
 fn tool(max_rows: u32) -> Tool {
-    let column = |name, ty| json!({ "name": name, "field": name, "description": "", "ty": ty });
+    let column = |name, ty| json!({ "name": name, "field": name, "description": "", "ty": ty, "accuracy": "exact", "combined": false });
     let guard = |kind, blanks: &[&str], note| json!({ "kind": kind, "removes_rows": blanks.is_empty(), "blanks": blanks, "note": note, "demands": "", "fix": "" });
     serde_json::from_value(json!({
         "name": "t", "description": "", "params": [], "ranked": true,
@@ -120,11 +120,7 @@ fn a_masked_column_is_a_string_and_a_hash_needs_its_key() {
 fn values_stay_text_in_a_terminal_and_a_spreadsheet() {
     let tool = tool(5);
     let (result, _) = encode(&tool, None, &["=1+1", "a,\n\u{1b}[2J"]);
-    let printed = |format| {
-        let mut out = Vec::new();
-        render(&mut out, &tool, &result, format).unwrap();
-        String::from_utf8(out).unwrap()
-    };
+    let printed = |format| printed(&tool, &result, format).0;
     assert_eq!(
         printed(Format::Csv),
         "name,total\n'=1+1,-1.50\n\"a,\n\\u001b[2J\",-1.50\n"
@@ -132,5 +128,134 @@ fn values_stay_text_in_a_terminal_and_a_spreadsheet() {
     assert_eq!(
         printed(Format::Table),
         "name               total\n=1+1               -1.50\na,\\u000a\\u001b[2J  -1.50\n"
+    );
+}
+
+fn printed(tool: &Tool, result: &Encoded, format: Format) -> (String, Option<String>) {
+    let mut out = Vec::new();
+    let note = render(&mut out, tool, result, format).unwrap();
+    (String::from_utf8(out).unwrap(), note)
+}
+
+/// Its cells are a name, four figures, and the margins of `total` and `sick`.
+fn approximate_tool() -> Tool {
+    let mut tool = tool(5);
+    let figure = |name: &str, ty: &str, accuracy, combined| Column {
+        name: name.into(),
+        ty: PgType(ty.into()),
+        accuracy,
+        combined,
+        ..tool.columns[1].clone()
+    };
+    let figures = [
+        figure("total", "numeric", Accuracy::Margin, true),
+        figure("people", "int8", Accuracy::Exact, true),
+        figure("index", "float8", Accuracy::Derived, false),
+        figure("sick", "int8", Accuracy::Margin, true),
+    ];
+    tool.columns.splice(1.., figures);
+    tool.approximation = Some("Pay is approximate.".into());
+    tool
+}
+
+fn encode_approximate(status: Option<[i64; 3]>, name: &str) -> Encoded {
+    use Cell::{Integer, Null, Text};
+    let tool = approximate_tool();
+    let layout = Layout::new(&tool, None).unwrap();
+    let mut encoder = Encoder::new(&tool, &layout);
+    #[rustfmt::skip]
+    let [combined, whole, blank] = [
+        [Null, Text("58000"), Integer(11), Null, Null, Text("36000"), Null],
+        [Text(name), Text("-61400"), Integer(214), Text("1.04"), Integer(9), Text("1900"), Text("5")],
+        [Text("Legal"), Null, Integer(6), Null, Integer(0), Text("70000"), Text("5")],
+    ];
+    if let Some(counts) = status {
+        encoder.push(&combined, Some(counts.to_vec())).unwrap();
+    }
+    encoder.push(&whole, None).unwrap();
+    encoder.push(&blank, None).unwrap();
+    encoder.finish()
+}
+
+#[test]
+fn an_approximate_value_is_an_object_and_always_has_its_note() {
+    assert_eq!(
+        encode_approximate(None, "Sales").json,
+        concat!(
+            r#"{"rows":[{"name":"Sales","total":{"about":"-61400","margin":"1900"},"people":214,"#,
+            r#""index":{"about":1.04},"sick":{"about":9,"margin":5}},"#,
+            r#"{"name":"Legal","total":null,"people":6,"index":null,"sick":{"about":0,"margin":5}}],"#,
+            r#""truncated":false,"withheld":false,"blanked":[],"note":"Pay is approximate."}"#
+        )
+    );
+}
+
+#[test]
+fn a_figure_without_its_margin_fails_the_call() {
+    let mut tool = tool(1);
+    tool.columns[1].accuracy = Accuracy::Margin;
+    let layout = Layout::new(&tool, None).unwrap();
+    let cells = [Cell::Null, Cell::Text("1"), Cell::Null];
+    assert!(Encoder::new(&tool, &layout).push(&cells, None).is_err());
+}
+
+#[test]
+fn an_approximate_result_does_not_tell_which_guards_applied() {
+    let json = |status| encode_approximate(Some(status), "Sales").json;
+    assert_eq!(json([1, 0, 0]), json([7, 2, 0]));
+    assert!(!json([1, 0, 0]).contains("small_groups_combined"));
+}
+
+#[test]
+fn the_combined_groups_follow_the_rows_and_are_counted_in_the_note() {
+    let result = encode_approximate(Some([4, 0, 3]), "Sales");
+    let member = r#"}],"small_groups_combined":{"total":{"about":"58000","margin":"36000"},"people":11,"sick":null},"truncated""#;
+    assert!(result.json.contains(member), "{}", result.json);
+    assert!(result.json.contains("the figures of 3 withheld groups"));
+    assert_eq!(
+        (result.rows, result.guard_counts, result.combined_groups),
+        (2, vec![4, 0], 3)
+    );
+}
+
+#[test]
+fn the_combined_groups_count_towards_the_size_limit() {
+    let mut tool = tool(1);
+    tool.columns[1].combined = true;
+    let layout = Layout::new(&tool, None).unwrap();
+    for (digits, rows, groups) in [(60_000, 1, 2), (80_000, 0, 2), (MAX_CHARACTERS, 1, 0)] {
+        let (total, name) = ("9".repeat(digits), "x".repeat(70_000));
+        let mut encoder = Encoder::new(&tool, &layout);
+        let status = Some(vec![2, 0, 2]);
+        (encoder.push(&[Cell::Null, Cell::Text(&total)], status)).unwrap();
+        (encoder.push(&[Cell::Text(&name), Cell::Null], None)).unwrap();
+        let result = encoder.finish();
+        assert_eq!((result.rows, result.combined_groups), (rows, groups));
+        assert_eq!(result.json.contains("small_groups_combined"), groups > 0);
+        assert!(result.json.len() <= MAX_CHARACTERS);
+    }
+}
+
+#[test]
+fn a_table_and_a_csv_show_what_is_approximate() {
+    let result = encode_approximate(Some([3, 1, 3]), "Sales");
+    assert_eq!(
+        printed(&approximate_tool(), &result, Format::Table).0,
+        "name                     total          people  index       sick\n\
+         Sales                    -61400 ± 1900  214     about 1.04  9 ± 5\n\
+         Legal                    NULL           6       NULL        0 ± 5\n\
+         (small groups combined)  58000 ± 36000  11                  NULL\n"
+    );
+    let (csv, note) = printed(&approximate_tool(), &result, Format::Csv);
+    assert_eq!(
+        csv,
+        "name,total.about,total.margin,people,index.about,sick.about,sick.margin\n\
+         Sales,-61400,1900,214,1.04,9,5\n\
+         Legal,,,6,,0,5\n"
+    );
+    let note = note.unwrap();
+    assert!(
+        note.ends_with("total = 58000 ± 36000, people = 11, sick = NULL."),
+        "{note}"
     );
 }

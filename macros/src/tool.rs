@@ -14,14 +14,12 @@ pub(crate) fn expand(tool: &Tool, sql: &str) -> TokenStream {
     let indexes = 0..params.len();
     binds.extend(tool.reads_catalog.then(|| quote!(binds.tables)));
 
-    let columns: Vec<_> = tool
-        .columns
-        .iter()
-        .map(|column| ident(&column.field))
-        .collect();
-    let column_types = tool.columns.iter().map(column_type);
+    let columns = (tool.columns.iter()).map(|column| (ident(&column.field), column_type(column)));
+    let margins = tool.columns.iter().filter_map(Column::margin_field);
+    let margins = margins.map(|field| (ident(&field), quote!(String)));
+    let (columns, column_types): (Vec<_>, Vec<_>) = columns.chain(margins).unzip();
     let guards = ident(Tool::GUARDS_FIELD);
-    let (guards_field, guard_counts) = if tool.guards.is_empty() {
+    let (guards_field, status) = if tool.guards.is_empty() {
         (quote!(), quote!(None))
     } else {
         (quote!(#guards: Option<Vec<i64>>), quote!(row.#guards))
@@ -38,7 +36,7 @@ pub(crate) fn expand(tool: &Tool, sql: &str) -> TokenStream {
         pub fn run<'a>(conn: &'a mut PgConnection, binds: Binds<'_>, encoder: &'a mut Encoder<'_>) -> Result<Rows<'a>> {
             let arguments = Arguments { #(#params: binds.get(#indexes)?,)* };
             Ok(::sqlx::query_as!(Row, #sql #(, #binds)*)
-                .try_map(move |row| encoder.push(&[#(row.#columns.as_cell()),*], #guard_counts))
+                .try_map(move |row| encoder.push(&[#(row.#columns.as_cell()),*], #status))
                 .fetch(conn))
         }
     }

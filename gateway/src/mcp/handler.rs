@@ -24,7 +24,7 @@ use crate::generated::Project;
 use crate::json_schema;
 
 const INSTRUCTIONS: &str = "Each tool runs one approved, read-only query, and no other SQL can be run. \
-    When a result has `withheld` or `truncated` set, read its `note` before you draw conclusions.";
+    When a result has a `note`, read it before you draw conclusions: something is approximate, withheld or truncated.";
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 

@@ -2,12 +2,10 @@
 
 use sqlx::Row;
 use sqlx::postgres::PgRow;
-use tallygate_spec::{Tool, Wire};
+use tallygate_spec::{Accuracy, Tool, Wire};
 
-use super::mask::{MaskKey, Masker, MissingMaskKey};
-use super::value::{self, Kind};
-use super::{Malformed, array, flags};
-use crate::json;
+use super::flags::{self, Withheld};
+use super::{Layout, Malformed};
 
 /// The most characters in a result. Clients cut or refuse much longer ones.
 pub const MAX_CHARACTERS: usize = 140_000;
@@ -44,50 +42,6 @@ macro_rules! as_cell {
 
 as_cell!(bool => Bool, i16 => Integer, i32 => Integer, i64 => Integer);
 
-/// How to encode a tool's rows, worked out once for all its calls.
-pub struct Layout {
-    /// Each column's `"name":` and its encoding.
-    columns: Vec<(Vec<u8>, Encoding)>,
-    /// The characters that rows may take, leaving room for the longest note.
-    budget: usize,
-}
-
-enum Encoding {
-    Scalar(Kind),
-    Array { element: Kind, delimiter: u8 },
-    Masked(Masker),
-}
-
-impl Layout {
-    pub fn new(tool: &Tool, key: Option<&MaskKey>) -> Result<Self, MissingMaskKey> {
-        let mut columns = Vec::with_capacity(tool.columns.len());
-        for column in &tool.columns {
-            let mut name = Vec::new();
-            json::write(&mut name, &column.name);
-            name.push(b':');
-            let kind = Kind::of(&column.ty);
-            let encoding = match column.mask {
-                Some(mask) => {
-                    Encoding::Masked(Masker::new(mask, key).ok_or_else(|| MissingMaskKey {
-                        tool: tool.name.clone(),
-                    })?)
-                }
-                None if column.ty.is_array() => Encoding::Array {
-                    element: kind,
-                    delimiter: array::delimiter(&column.ty),
-                },
-                None => Encoding::Scalar(kind),
-            };
-            columns.push((name, encoding));
-        }
-        Ok(Self {
-            columns,
-            budget: MAX_CHARACTERS
-                .saturating_sub(flags::longest(tool) + tool.cache_ms.map_or(0, |_| Encoded::STAMP)),
-        })
-    }
-}
-
 /// A finished result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Encoded {
@@ -98,13 +52,15 @@ pub struct Encoded {
     pub withheld: bool,
     /// How many groups each guard applied to, or empty if none did. For the author only.
     pub guard_counts: Vec<i64>,
+    /// How many withheld groups `small_groups_combined` holds, or 0 if the result has none.
+    pub combined_groups: u64,
     /// Another call ran its statement.
     pub cached: bool,
 }
 
 impl Encoded {
     /// The most that [`Self::computed_at`] adds.
-    const STAMP: usize = r#","computed_at":"2026-01-01T00:00:00+00:00""#.len();
+    pub(super) const STAMP: usize = r#","computed_at":"2026-01-01T00:00:00+00:00""#.len();
 
     pub(crate) fn computed_at(mut self, time: &str) -> Self {
         self.json.pop();
@@ -122,7 +78,9 @@ pub struct Encoder<'a> {
     characters: usize,
     rows: usize,
     truncated: bool,
-    guard_counts: Option<Vec<i64>>,
+    withheld: Option<Withheld>,
+    /// The member `small_groups_combined`, which comes first from the statement and follows the rows.
+    combined: Vec<u8>,
 }
 
 impl<'a> Encoder<'a> {
@@ -137,39 +95,19 @@ impl<'a> Encoder<'a> {
             characters: START.len(),
             rows: 0,
             truncated: false,
-            guard_counts: None,
+            withheld: None,
+            combined: Vec::new(),
         }
     }
 
-    /// Takes a row of data, or the status row if `guard_counts` is there.
-    pub fn push(&mut self, cells: &[Cell<'_>], guard_counts: Option<Vec<i64>>) -> sqlx::Result<()> {
-        if guard_counts.is_some() {
-            self.guard_counts = guard_counts;
-            return Ok(());
+    /// Takes a row of data, or the status row if `status` is there. `cells` holds the columns, and
+    /// then the margins of those that have one.
+    pub fn push(&mut self, cells: &[Cell<'_>], status: Option<Vec<i64>>) -> sqlx::Result<()> {
+        match status {
+            Some(counts) => self.push_status(cells, counts),
+            None => self.push_data(cells),
         }
-        self.truncated |= self.rows == self.tool.max_rows as usize;
-        if self.truncated {
-            return Ok(());
-        }
-        let start = self.out.len();
-        self.write_row(cells).map_err(|Malformed| {
-            sqlx::Error::Decode("a value is not of its column's type".into())
-        })?;
-        let continues = |byte: &&u8| (0x80..0xc0).contains(*byte);
-        let row = &self.out[start..];
-        self.characters += row.len()
-            - if row.is_ascii() {
-                0
-            } else {
-                row.iter().filter(continues).count()
-            };
-        if self.characters > self.layout.budget {
-            self.out.truncate(start);
-            self.truncated = true;
-        } else {
-            self.rows += 1;
-        }
-        Ok(())
+        .map_err(|Malformed| sqlx::Error::Decode("a value is not of its column's type".into()))
     }
 
     /// Takes a row of the tool's statement that was run without its generated function.
@@ -189,54 +127,91 @@ impl<'a> Encoder<'a> {
             };
             Ok(cell.unwrap_or(Cell::Null))
         });
-        let guard_counts = if self.tool.guards.is_empty() {
+        let mut cells = cells.collect::<sqlx::Result<Vec<_>>>()?;
+        for _ in columns.iter().filter(|c| c.accuracy == Accuracy::Margin) {
+            let margin: Option<_> = row.try_get(cells.len())?;
+            cells.push(margin.map_or(Cell::Null, Cell::Text));
+        }
+        let status = if self.tool.guards.is_empty() {
             None
         } else {
-            row.try_get(columns.len())?
+            row.try_get(cells.len())?
         };
-        self.push(&cells.collect::<sqlx::Result<Vec<_>>>()?, guard_counts)
+        self.push(&cells, status)
     }
 
     pub fn finish(mut self) -> Encoded {
+        self.out.push(b']');
+        self.out.append(&mut self.combined);
         flags::write(
             &mut self.out,
             self.tool,
-            self.guard_counts.as_deref(),
+            self.withheld.as_ref(),
             self.truncated.then_some(self.rows),
         );
+        let withheld = self.withheld.is_some();
+        let Withheld {
+            guard_counts,
+            combined_groups,
+        } = self.withheld.unwrap_or_default();
         Encoded {
             json: String::from_utf8(self.out).expect("only text was written"),
             rows: self.rows,
             truncated: self.truncated,
-            withheld: self.guard_counts.is_some(),
-            guard_counts: self.guard_counts.unwrap_or_default(),
+            withheld,
+            guard_counts,
+            combined_groups,
             cached: false,
         }
     }
 
-    fn write_row(&mut self, cells: &[Cell<'_>]) -> Result<(), Malformed> {
-        let out = &mut self.out;
-        out.extend(if self.rows == 0 { "{" } else { ",{" }.as_bytes());
-        for (index, ((name, encoding), cell)) in self.layout.columns.iter().zip(cells).enumerate() {
-            if index > 0 {
-                out.push(b',');
-            }
-            out.extend(name);
-            match (*cell, encoding) {
-                (Cell::Null, _) => out.extend(b"null"),
-                (Cell::Text(text), Encoding::Masked(masker)) => {
-                    json::write(out, &masker.apply(text))
-                }
-                (Cell::Text(text), Encoding::Scalar(kind)) => kind.write(out, text)?,
-                (Cell::Text(text), Encoding::Array { element, delimiter }) => {
-                    array::write(out, text, *element, *delimiter)?
-                }
-                (Cell::Bool(value), Encoding::Scalar(_)) => json::write(out, &value),
-                (Cell::Integer(value), Encoding::Scalar(_)) => value::write_integer(out, value),
-                _ => return Err(Malformed),
+    fn push_status(&mut self, cells: &[Cell<'_>], mut counts: Vec<i64>) -> Result<(), Malformed> {
+        let guards = self.tool.guards.len();
+        let groups = counts.get(guards).copied().unwrap_or(0);
+        let mut combined_groups = u64::try_from(groups).map_err(|_| Malformed)?;
+        if combined_groups > 0 {
+            let mut member = br#","small_groups_combined":"#.to_vec();
+            self.layout.write_combined(&mut member, cells)?;
+            let characters = self.characters + characters(&member);
+            if characters <= self.layout.budget {
+                (self.combined, self.characters) = (member, characters);
+            } else {
+                combined_groups = 0;
             }
         }
-        out.push(b'}');
+        counts.truncate(guards);
+        self.withheld = Some(Withheld {
+            guard_counts: counts,
+            combined_groups,
+        });
         Ok(())
     }
+
+    fn push_data(&mut self, cells: &[Cell<'_>]) -> Result<(), Malformed> {
+        self.truncated |= self.rows == self.tool.max_rows as usize;
+        if self.truncated {
+            return Ok(());
+        }
+        let start = self.out.len();
+        if self.rows > 0 {
+            self.out.push(b',');
+        }
+        self.layout.write_row(&mut self.out, cells)?;
+        self.characters += characters(&self.out[start..]);
+        if self.characters > self.layout.budget {
+            self.out.truncate(start);
+            self.truncated = true;
+        } else {
+            self.rows += 1;
+        }
+        Ok(())
+    }
+}
+
+fn characters(utf8: &[u8]) -> usize {
+    if utf8.is_ascii() {
+        return utf8.len();
+    }
+    let continues = |byte: &u8| (0x80..0xc0).contains(byte);
+    utf8.iter().filter(|byte| !continues(byte)).count()
 }

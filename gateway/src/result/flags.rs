@@ -1,40 +1,38 @@
-//! What follows the rows: the two flags and, when either is set, `blanked` and the note.
+//! What ends a result: the two flags and, when there is something to say, `blanked` and the note.
 
 use tallygate_spec::{Guard, Tool};
 
 use crate::json;
 
-/// Closes the rows and the result. `cut_after` is how many rows a truncated result holds.
-///
-/// The counts only choose which guards to mention. They describe withheld groups, so none leaves.
+/// What a statement's status row says.
+#[derive(Default)]
+pub(super) struct Withheld {
+    /// They only choose which guards to mention. They describe withheld groups, so none leaves.
+    pub guard_counts: Vec<i64>,
+    /// How many groups `small_groups_combined` holds, or 0 if the result has none.
+    pub combined_groups: u64,
+}
+
+/// Closes the result. `cut_after` is how many rows a truncated result holds.
 pub(super) fn write(
     out: &mut Vec<u8>,
     tool: &Tool,
-    guard_counts: Option<&[i64]>,
+    withheld: Option<&Withheld>,
     cut_after: Option<usize>,
 ) {
-    out.extend(br#"],"truncated":"#);
+    out.extend(br#","truncated":"#);
     json::write(out, &cut_after.is_some());
     out.extend(br#","withheld":"#);
-    json::write(out, &guard_counts.is_some());
-    if guard_counts.is_some() || cut_after.is_some() {
-        let counted = tool.guards.iter().zip(guard_counts.unwrap_or_default());
-        let applied: Vec<_> = counted
-            .filter(|(_, count)| **count > 0)
-            .map(|(guard, _)| guard)
-            .collect();
-        let names = tool.columns.iter().map(|column| column.name.as_str());
-        let blanked: Vec<_> = names
-            .filter(|name| {
-                applied
-                    .iter()
-                    .any(|guard| guard.blanks.iter().any(|blank| blank == name))
-            })
-            .collect();
-        let mut note = match guard_counts {
-            Some(_) => withheld_note(tool, &applied, &blanked),
-            None => Vec::new(),
-        };
+    json::write(out, &withheld.is_some());
+    if withheld.is_some() || cut_after.is_some() || tool.approximation.is_some() {
+        let mut note = Vec::from_iter(tool.approximation.clone());
+        let mut blanked = Vec::new();
+        if let Some(withheld) = withheld {
+            let guards = mentioned(tool, withheld);
+            blanked = blanked_by(tool, &guards);
+            note.extend(withheld_note(tool, &guards, &blanked));
+            note.extend(combined_note(withheld.combined_groups));
+        }
         note.extend(cut_after.map(|rows| truncated_note(tool, rows)));
         out.extend(br#","blanked":"#);
         json::write(out, &blanked);
@@ -46,14 +44,31 @@ pub(super) fn write(
 
 /// No less than the characters that [`write`] can add for this tool.
 pub(super) fn longest(tool: &Tool) -> usize {
+    let everything = Withheld {
+        guard_counts: vec![1; tool.guards.len()],
+        combined_groups: u64::MAX,
+    };
     let mut out = Vec::new();
-    write(
-        &mut out,
-        tool,
-        Some(&vec![1; tool.guards.len()]),
-        Some(usize::MAX),
-    );
+    write(&mut out, tool, Some(&everything), Some(usize::MAX));
     out.len()
+}
+
+/// The guards that applied. An approximate tool mentions all of its guards, because which of them
+/// applied could tell a group of a few entities from no group.
+fn mentioned<'t>(tool: &'t Tool, withheld: &Withheld) -> Vec<&'t Guard> {
+    let counted = tool.guards.iter().zip(&withheld.guard_counts);
+    counted
+        .filter(|(_, count)| **count > 0 || tool.approximation.is_some())
+        .map(|(guard, _)| guard)
+        .collect()
+}
+
+fn blanked_by<'t>(tool: &'t Tool, guards: &[&Guard]) -> Vec<&'t str> {
+    let names = tool.columns.iter().map(|column| &column.name);
+    names
+        .filter(|name| guards.iter().any(|guard| guard.blanks.contains(name)))
+        .map(String::as_str)
+        .collect()
 }
 
 fn withheld_note(tool: &Tool, applied: &[&Guard], blanked: &[&str]) -> Vec<String> {
@@ -80,6 +95,17 @@ fn withheld_note(tool: &Tool, applied: &[&Guard], blanked: &[&str]) -> Vec<Strin
         );
     }
     note
+}
+
+fn combined_note(groups: u64) -> Option<String> {
+    let held = match groups {
+        0 => return None,
+        1 => "1 withheld group".to_owned(),
+        _ => format!("{groups} withheld groups taken together"),
+    };
+    Some(format!(
+        "`small_groups_combined` has the figures of {held}."
+    ))
 }
 
 fn truncated_note(tool: &Tool, rows: usize) -> String {

@@ -4,11 +4,13 @@ mod array;
 mod datetime;
 mod encoder;
 mod flags;
+mod layout;
 mod mask;
 mod render;
 mod value;
 
-pub use encoder::{AsCell, Cell, Encoded, Encoder, Layout, MAX_CHARACTERS};
+pub use encoder::{AsCell, Cell, Encoded, Encoder, MAX_CHARACTERS};
+pub use layout::Layout;
 pub use mask::{MaskKey, MissingMaskKey};
 pub(crate) use render::table;
 pub use render::{Format, render};
