@@ -39,11 +39,13 @@ CREATE TABLE buyers (
     segment     text NOT NULL CHECK (segment IN ('first_home', 'second_home', 'investor')),
     compound_id integer NOT NULL REFERENCES compounds,
     broker_id   integer REFERENCES brokers,
-    signed_on   date NOT NULL
+    signed_on   date NOT NULL,
+    income_egp  integer NOT NULL
 );
 COMMENT ON TABLE buyers IS 'People who signed an instalment plan in 2025.';
 COMMENT ON COLUMN buyers.country IS 'Country of residence, as an ISO 3166 code.';
 COMMENT ON COLUMN buyers.broker_id IS 'Null for a direct sale.';
+COMMENT ON COLUMN buyers.income_egp IS 'Monthly income, as declared for the instalment plan.';
 
 CREATE TABLE payments (
     id         bigint PRIMARY KEY,

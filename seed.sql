@@ -57,7 +57,9 @@ FROM generate_series(1, 60) AS n;
 SET session_replication_role = replica;
 
 -- Three buyers live in Iceland, so a breakdown by country withholds that group.
-INSERT INTO buyers (id, full_name, national_id, country, segment, compound_id, broker_id, signed_on)
+-- Most incomes are near the low end of their segment's range, and a few are past the policy's bounds.
+INSERT INTO buyers
+    (id, full_name, national_id, country, segment, compound_id, broker_id, signed_on, income_egp)
 SELECT n,
        'Buyer ' || n,
        'DEMO-' || (10000000 + n * 7919),
@@ -71,7 +73,9 @@ SELECT n,
        CASE WHEN pg_temp.roll(n, 7, 4) > 0
             THEN 1 + least(pg_temp.roll(n, 8, 24), pg_temp.roll(n, 9, 24))
        END,
-       date '2025-01-01' + pg_temp.roll(n, 10, 365)
+       date '2025-01-01' + pg_temp.roll(n, 10, 365),
+       (ARRAY[900, 900, 900, 1400, 1800, 1800])[1 + pg_temp.roll(n, 5, 6)]
+           * (100 + pg_temp.roll(n, 16, 100) * pg_temp.roll(n, 17, 200) / 100)
 FROM generate_series(1, 9000) AS n;
 
 -- A down payment at signing, then an instalment a month. Some are missed, and some buyers stop.
