@@ -5,13 +5,24 @@ import { test } from "node:test";
 import { readResult } from "../../gateway/src/chart/view/result.js";
 import { MAX_BARS, MAX_SERIES, type Spec, toPlot } from "../../gateway/src/chart/view/series.js";
 import { MAX_PLACES } from "../../gateway/src/chart/view/steps.js";
-import { dayOf, type Scale, simpleSpec, specOf, textOf, WITHHELD } from "./written.js";
+import {
+  approximating,
+  dayOf,
+  type Scale,
+  simpleSpec,
+  specOf,
+  textOf,
+  WITHHELD,
+} from "./written.js";
 
 // Behind UTC, where a date that is read as local time falls on the day before.
 process.env.TZ = "America/Los_Angeles";
 
 function plotOf(spec: Spec, rows: unknown[][], flags = {}) {
-  const plot = toPlot(spec, readResult(textOf(spec, rows, flags)) ?? assert.fail("unread"));
+  const plot = toPlot(
+    spec,
+    readResult(textOf(spec, rows, flags), spec.columns) ?? assert.fail("unread"),
+  );
   return {
     ...plot,
     labels: plot.slots.map(({ label }) => label),
@@ -69,7 +80,7 @@ test("any value keeps its text", () => {
       name,
       /^("|null)/.test(value) ? JSON.parse(value) : value,
     ]);
-    const result = readResult(`{"note":"\\"rows\\":[", "rows":[{${row}}, {${row}}]}`);
+    const result = readResult(`{"note":"\\"rows\\":[", "rows":[{${row}}, {${row}}]}`, []);
     assert.deepEqual(
       result?.rows.map((read) => [...read]),
       [expected, expected],
@@ -294,4 +305,28 @@ test("a label on the axis loses no digit", () => {
   assert.deepEqual(lineAlong("number", ["9007199254740993"]).labels, ["9007199254740993"]);
   const times = ["2026-01-01T10:00:00.001", "2026-01-01T10:00:00.002"];
   assert.equal(new Set(lineAlong("time", times).labels).size, 2);
+});
+
+test("an approximate value is drawn at its about, and keeps its digits and its margin", () => {
+  const spec = approximating(simpleSpec("bar", "text"), "y");
+  const ys = [{ about: "61.50", margin: "2.0" }, { about: 0, margin: 5 }, { about: 1.04 }, null];
+  const rows = ys.map((y, at) => [{ about: at }, y]);
+  const { labels, series } = plotOf(spec, rows, WITHHELD);
+  assert.deepEqual(
+    series[0]?.points.map(({ value, range, text }) => [value, range, text]),
+    [
+      [61.5, [59.5, 63.5], "61.50 ± 2.0"],
+      [0, [-5, 5], "0 ± 5"],
+      [1.04, undefined, "about 1.04"],
+      [null, undefined, "withheld"],
+    ],
+  );
+  // An exact column's JSON only looks like an approximate value.
+  assert.equal(labels[0], '{"about":0}');
+});
+
+test("an approximate x has its place on an ordered axis", () => {
+  const spec = approximating(simpleSpec("line", "number"), "x");
+  const rows = [3, 1, 2].map((about) => [{ about, margin: 5 }, about * 10]);
+  assert.deepEqual(plotOf(spec, rows).values, [[10, 20, 30]]);
 });

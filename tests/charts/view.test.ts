@@ -13,7 +13,7 @@ import {
 } from "@modelcontextprotocol/ext-apps/app-bridge";
 import type { Spec } from "../../gateway/src/chart/view/series.js";
 import { launch, type Setting, View } from "./view.js";
-import { dayOf, simpleSpec, specOf, textOf, WITHHELD } from "./written.js";
+import { approximating, dayOf, simpleSpec, specOf, textOf, WITHHELD } from "./written.js";
 
 type Answer = { rows: Record<string, string | null>[]; note?: string };
 
@@ -175,6 +175,72 @@ for (const scale of ["text", "time"] as const) {
     await view.keepPicture(`withheld-bars-${scale}`);
   });
 }
+
+test("a line's margin is a band that crosses no gap, and a lone point's is an error bar", async (context) => {
+  const spec = approximating(simpleSpec("line", "time"), "y");
+  const view = await openWith(context, spec);
+  const rows = [30, 34, 33, null, 41, null, 45, 48].map((about, month) => [
+    dayOf(2026, month, 1),
+    about && { about, margin: 9 },
+  ]);
+  await view.show(textOf(spec, rows, WITHHELD));
+  const { data, range } = await view.chart();
+  assert.deepEqual(data, [[30, 34, 33, null, 41, null, 45, 48]]);
+  assert.ok(Number(range[0]) <= 21 && Number(range[1]) >= 57, `${range}`);
+  const painted = (slot: number, values: number[], aside = 0) =>
+    Promise.all(values.map((value) => view.paintAt(slot, value, aside)));
+  assert.deepEqual(await painted(1, [24, 26, 42, 44]), ["none", "band", "band", "none"]);
+  assert.deepEqual(await painted(2, [27], 12), ["none"]);
+  assert.deepEqual(await painted(4, [31, 33, 49, 51]), ["none", "solid", "solid", "none"]);
+  assert.deepEqual(await view.hover(1), ["2026-02-01", "34 ± 9"]);
+  await view.keepPicture("margin-line");
+  assert.deepEqual(await view.texts("figcaption b"), ["y (approximate) by x"]);
+  assert.deepEqual(await view.texts(".legend li"), ["Margin", "Withheld"]);
+});
+
+for (const scale of ["text", "time"] as const) {
+  test(`bars along ${scale} have error bars, on an axis that holds them`, async (context) => {
+    const spec = approximating(simpleSpec("bar", scale), "y");
+    const view = await openWith(context, spec);
+    const ys = [{ about: "60", margin: "45" }, { about: "2", margin: "12" }, null];
+    const rows = ys.map((y, at) => [dayOf(2026, at, 1), y]);
+    await view.show(textOf(spec, rows, WITHHELD));
+    await view.keepPicture(`margin-bars-${scale}`);
+    const { range } = await view.chart();
+    assert.ok(Number(range[0]) <= -10 && Number(range[1]) >= 105, `${range}`);
+    const painted = await Promise.all([12, 18, 102, 108].map((value) => view.paintAt(0, value)));
+    assert.deepEqual(painted, ["solid", "ink", "ink", "none"]);
+    assert.equal(await view.paintAt(1, -7), "ink");
+  });
+}
+
+test("the combined small groups are the table's last row, and are not drawn", async (context) => {
+  const plain = specOf({ kind: "bar", x: "department", y: ["pay"] }, [
+    ["department", "text"],
+    ["people", "number"],
+    ["pay", "number"],
+    ["index", "number"],
+  ]);
+  const spec = approximating(plain, "pay", "index");
+  const view = await openWith(context, spec);
+  const flags = {
+    ...WITHHELD,
+    small_groups_combined: { people: 11, pay: { about: "58000", margin: "36000" } },
+  };
+  const rows = [["Sales", 214, { about: "61400", margin: "1900" }, { about: "1.04" }]];
+  await view.show(textOf(spec, rows, flags));
+  await view.keepPicture("combined");
+  const combined = ["Small groups combined", "11", "58000 ± 36000", ""];
+  assert.deepEqual((await view.table()).slice(1), [
+    ["Sales", "214", "61400 ± 1900", "about 1.04"],
+    combined,
+  ]);
+  assert.deepEqual((await view.chart()).data, [[61400]]);
+  assert.deepEqual(await view.texts("footer span"), ["1 row"]);
+
+  await view.show(textOf(spec, [], flags));
+  assert.deepEqual((await view.table()).slice(1), [combined]);
+});
 
 test("1,000 rows are all in the table, and a lone point among them shows", async (context) => {
   const spec = simpleSpec("line", "time");

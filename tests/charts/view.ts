@@ -142,6 +142,32 @@ export class View {
     );
   }
 
+  /** What is painted at a value, `aside` pixels along from a slot's middle. */
+  async paintAt(
+    slot: number,
+    value: number,
+    aside = 0,
+  ): Promise<"ink" | "solid" | "band" | "none"> {
+    const { area, centres, range, sideways } = await this.chart();
+    const [min = 0, max = 0] = range;
+    const share = (value - min) / (max - min);
+    const along = (centres[slot] ?? assert.fail("no such slot")) + aside;
+    const [x, y] = sideways
+      ? [area.left + share * area.width, along]
+      : [along, area.bottom - share * area.height];
+    const [red = 0, , blue = 0, alpha = 0] = await this.frame.$eval(
+      "canvas",
+      (canvas, { x, y }) => {
+        const ratio = window.devicePixelRatio;
+        return [...(canvas.getContext("2d")?.getImageData(x * ratio, y * ratio, 1, 1).data ?? [])];
+      },
+      { x, y },
+    );
+    if (alpha > 200 && blue < 80) return "ink";
+    if (blue - red <= 80) return "none";
+    return alpha > 200 ? "solid" : "band";
+  }
+
   /** The tooltip's title and values. */
   async hover(slot: number): Promise<string[]> {
     const { area, centres, sideways } = await this.chart();

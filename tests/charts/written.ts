@@ -11,7 +11,7 @@ export function specOf(chart: Partial<Spec["chart"]>, columns: [string, Scale][]
     description: "What the tool returns.",
     version: "0",
     chart: { kind: "line", x: "x", y: ["y"], series: [], has_totals: false, ...chart },
-    columns: columns.map(([name, scale]) => ({ name, scale, description: "" })),
+    columns: columns.map(([name, scale]) => ({ name, scale, description: "", approximate: false })),
   };
 }
 
@@ -27,6 +27,12 @@ export function textOf({ columns }: Spec, rows: unknown[][], flags: object = {})
 export function simpleSpec(kind: "line" | "bar", x: Scale, series: "s"[] = []): Spec {
   const keys = series.map((name): [string, Scale] => [name, "text"]);
   return specOf({ kind, series }, [["x", x], ["y", "number"], ...keys]);
+}
+
+/** The same spec, in which the named columns are approximate. */
+export function approximating(spec: Spec, ...names: string[]): Spec {
+  const columns = spec.columns.map((one) => ({ ...one, approximate: names.includes(one.name) }));
+  return { ...spec, columns };
 }
 
 export const WITHHELD = {

@@ -5,12 +5,12 @@
 //! fit on a line. `.ci/charts` checks them, and that `vendor/` is as its makers published it.
 
 use serde_json::json;
-use tallygate_spec::{Chart, Tool};
+use tallygate_spec::{Accuracy, Chart, Tool};
 
 const LIBRARY: &str = include_str!("vendor/chart.umd.min.js");
 
 /// Each comes after those that it imports.
-const MODULES: [&str; 11] = [
+const MODULES: [&str; 12] = [
     include_str!("view/element.js"),
     include_str!("view/host.js"),
     include_str!("view/theme.js"),
@@ -18,6 +18,7 @@ const MODULES: [&str; 11] = [
     include_str!("view/steps.js"),
     include_str!("view/series.js"),
     include_str!("view/marks.js"),
+    include_str!("view/margins.js"),
     include_str!("view/tooltip.js"),
     include_str!("view/draw.js"),
     include_str!("view/table.js"),
@@ -27,7 +28,12 @@ const MODULES: [&str; 11] = [
 pub(crate) fn page(tool: &Tool, chart: &Chart) -> String {
     let columns: Vec<_> = (tool.columns.iter())
         .map(|column| {
-            json!({"name": column.name, "description": column.description, "scale": column.scale()})
+            json!({
+                "name": column.name,
+                "description": column.description,
+                "scale": column.scale(),
+                "approximate": column.accuracy != Accuracy::Exact,
+            })
         })
         .collect();
     let spec = json!({
@@ -73,7 +79,7 @@ mod tests {
                 description: text.to_owned(),
                 ty: PgType("numeric".to_owned()),
                 mask: None,
-                accuracy: tallygate_spec::Accuracy::Exact,
+                accuracy: Accuracy::Exact,
                 combined: false,
             }],
             guards: Vec::new(),
@@ -116,7 +122,7 @@ mod tests {
             assert_eq!(spec["chart"]["y"], json!([text]));
             assert_eq!(
                 spec["columns"],
-                json!([{"name": text, "description": text, "scale": "number"}])
+                json!([{"name": text, "description": text, "scale": "number", "approximate": false}])
             );
         }
     }

@@ -4,6 +4,7 @@
 /** @import { Gap, Look } from "./marks.js" */
 /** @import { Plot, Point, Spec } from "./series.js" */
 import { element } from "./element.js";
+import { marginMarks, rangesOf } from "./margins.js";
 import { FONT_SIZE, gapMarks, gapsOf } from "./marks.js";
 import { colorOf } from "./theme.js";
 import { attachTooltip, swatch } from "./tooltip.js";
@@ -88,6 +89,7 @@ function barsOf(points, color) {
  */
 function optionsOf(plot, look, sideways) {
   const values = plot.series.flatMap(({ points }) => points.flatMap(({ value }) => value ?? []));
+  const ends = rangesOf(plot).flat();
   const text = { color: look.muted, font: { family: look.font, size: FONT_SIZE } };
   return {
     animation: false,
@@ -118,6 +120,8 @@ function optionsOf(plot, look, sideways) {
         type: "linear",
         // With no value to draw, the axis would be made up.
         display: values.length > 0,
+        suggestedMin: ends.length > 0 ? ends.reduce((a, b) => Math.min(a, b)) : undefined,
+        suggestedMax: ends.length > 0 ? ends.reduce((a, b) => Math.max(a, b)) : undefined,
         grid: { color: look.grid, drawTicks: false },
         border: { display: false },
         ticks: {
@@ -136,12 +140,17 @@ function optionsOf(plot, look, sideways) {
 /**
  * @param {Plot} plot
  * @param {Gap[]} gaps
- * @param {string[]} y
+ * @param {Spec} spec
  */
-function legendOf({ series }, gaps, y) {
+function legendOf(plot, gaps, { chart: { kind, y } }) {
+  const { series } = plot;
   const items = series.map(({ name }, at) => element("li", {}, swatch(at), name));
   // The caption names a lone column already.
   if (series.length === 1 && y.includes(series[0]?.name ?? "")) items.pop();
+  if (rangesOf(plot).length > 0) {
+    const mark = kind === "line" && plot.joined ? "band" : "error-bar";
+    items.push(element("li", {}, element("span", { class: `swatch ${mark}` }), "Margin"));
+  }
   if (gaps.some(({ point }) => point.withheld)) {
     items.push(element("li", {}, element("span", { class: "swatch hatched" }), "Withheld"));
   }
@@ -157,10 +166,16 @@ function legendOf({ series }, gaps, y) {
  * @param {Spec} spec
  * @param {Plot} plot
  */
-export function drawFigure(parent, { chart: { kind, x, y }, columns }, plot) {
+export function drawFigure(parent, spec, plot) {
+  const { kind, x, y } = spec.chart;
+  const drawn = spec.columns.filter(({ name }) => y.includes(name));
   const gaps = gapsOf(plot, kind);
-  const subject = y.join(", ") + (x === null ? "" : ` by ${x}`);
-  const unit = y.length === 1 ? columns.find(({ name }) => name === y[0])?.description : "";
+  // A value that is computed from approximate figures has no margin to show that it is not exact.
+  const isApproximate = (/** @type {string} */ name) =>
+    drawn.some((column) => column.name === name && column.approximate);
+  const names = y.map((name) => (isApproximate(name) ? `${name} (approximate)` : name));
+  const subject = names.join(", ") + (x === null ? "" : ` by ${x}`);
+  const unit = y.length === 1 ? drawn[0]?.description : "";
   const canvas = element("canvas", {
     role: "img",
     "aria-label": `${kind === "line" ? "Line" : "Bar"} chart of ${subject}. The table has the values.`,
@@ -171,10 +186,11 @@ export function drawFigure(parent, { chart: { kind, x, y }, columns }, plot) {
   const slotHeight = Math.max(plot.slots.length > 12 ? 22 : 36, plot.series.length * 18 + 10);
   frame.style.height = `${sideways ? plot.slots.length * slotHeight + 40 : HEIGHT}px`;
   const caption = element("figcaption", {}, element("b", {}, subject), " ", unit ?? "");
-  parent.append(element("figure", {}, caption, legendOf(plot, gaps, y), frame));
+  parent.append(element("figure", {}, caption, legendOf(plot, gaps, spec), frame));
 
   /** @type {Look} */
   const look = {
+    ink: colorOf("--ink"),
     muted: colorOf("--muted"),
     grid: colorOf("--grid"),
     font: getComputedStyle(frame).fontFamily,
@@ -191,7 +207,7 @@ export function drawFigure(parent, { chart: { kind, x, y }, columns }, plot) {
     // Chart.js would take two slots with one label for the same slot.
     data: { labels: plot.slots.map((_, at) => String(at)), datasets },
     options: optionsOf(plot, look, sideways),
-    plugins: [gapMarks(gaps, kind, look)],
+    plugins: [gapMarks(gaps, kind, look), marginMarks(plot, kind, look)],
   });
   attachTooltip(chart, plot);
   return chart;

@@ -61,6 +61,8 @@ function showRows(result) {
     content.append(...remarks, figure, tableOf(spec.columns, result));
     const count = `${rows.length.toLocaleString("en-US")} ${rows.length === 1 ? "row" : "rows"}`;
     footer.append(element("span", {}, count));
+  } else if (result.combined) {
+    content.append(tableOf(spec.columns, result));
   } else {
     content.append(element("p", { role: "status" }, "No rows to show."));
   }
@@ -72,7 +74,8 @@ function showRows(result) {
 /** @param {ToolResult} outcome */
 function showOutcome({ content: blocks = [], isError }) {
   const texts = blocks.flatMap(({ type, text }) => (type === "text" && text ? [text] : []));
-  const result = isError ? undefined : texts.map(readResult).find(Boolean);
+  const read = (/** @type {string} */ text) => readResult(text, spec.columns);
+  const result = isError ? undefined : texts.map(read).find(Boolean);
   if (result) showRows(result);
   else if (isError) showMessage("alert", texts.join("\n") || "The call failed.");
   else showMessage("alert", ["The result could not be read.", ...texts].join("\n"));

@@ -5,6 +5,7 @@
 
 /**
  * @typedef {object} Look
+ * @property {string} ink
  * @property {string} muted
  * @property {string} grid
  * @property {string} font A family.

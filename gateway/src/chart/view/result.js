@@ -1,10 +1,14 @@
 // A result's text block, read so that every value keeps the digits that the gateway wrote.
 
+/** @import { Column } from "./series.js" */
+
 /**
- * @typedef {Map<string, string | null>} Row A map, since a column may be named `__proto__`.
+ * @typedef {{about: string, margin?: string}} Approximate
+ * @typedef {Map<string, string | Approximate | null>} Row A map, since a column may be named `__proto__`.
  *
  * @typedef {object} Result
  * @property {Row[]} rows
+ * @property {Row} [combined] The figures of the withheld groups together.
  * @property {boolean} partial Whether a guard or the size limit may have taken rows away.
  * @property {string[]} blanked
  * @property {string} [note]
@@ -49,28 +53,55 @@ function membersOf(json) {
 }
 
 /**
+ * A string without its quotes, and any other value as it was written.
  * @param {string} json
+ * @returns {string}
+ */
+function unquoted(json) {
+  return json.startsWith('"') ? JSON.parse(json) : json;
+}
+
+/**
+ * @param {string} json
+ * @returns {Approximate}
+ */
+function readApproximate(json) {
+  const members = membersOf(json);
+  const margin = members.get("margin");
+  return { about: unquoted(members.get("about") ?? ""), margin: margin && unquoted(margin) };
+}
+
+/**
+ * @param {string} json
+ * @param {Column[]} columns
  * @returns {Row}
  */
-function readRow(json) {
+function readRow(json, columns) {
   /** @type {Row} */
   const row = new Map();
   for (const [name, value] of membersOf(json)) {
-    row.set(name, value === "null" || value.startsWith('"') ? JSON.parse(value) : value);
+    // Only the column can tell, because an exact JSON value may have an `about` too.
+    const isApproximate = columns.some((column) => column.name === name && column.approximate);
+    const read = isApproximate ? readApproximate : unquoted;
+    row.set(name, value === "null" ? null : read(value));
   }
   return row;
 }
 
 /**
  * @param {string} text
+ * @param {Column[]} columns
  * @returns {Result | undefined} Nothing if it is no result, as when a host has shortened it.
  */
-export function readResult(text) {
+export function readResult(text, columns) {
   try {
     const { rows, withheld, truncated, blanked, note, computed_at } = JSON.parse(text);
     if (!Array.isArray(rows)) return undefined;
+    const members = membersOf(text);
+    const combined = members.get("small_groups_combined");
     return {
-      rows: partsOf(membersOf(text).get("rows") ?? "").map(readRow),
+      rows: partsOf(members.get("rows") ?? "").map((row) => readRow(row, columns)),
+      combined: combined === undefined ? undefined : readRow(combined, columns),
       partial: withheld === true || truncated === true,
       blanked: Array.isArray(blanked) ? blanked : [],
       note,
@@ -82,11 +113,23 @@ export function readResult(text) {
 }
 
 /**
+ * A value's text, which for an approximate value is that of its `about`.
+ * @param {Row} row
+ * @param {string} column
+ */
+export function textIn(row, column) {
+  const value = row.get(column) ?? null;
+  return typeof value === "string" ? value : (value?.about ?? null);
+}
+
+/**
  * What to show for a value. A null is named, so that it cannot pass for an empty text or a zero.
  * @param {Result} result
  * @param {Row} row
  * @param {string} column
  */
 export function shown({ blanked }, row, column) {
-  return row.get(column) ?? (blanked.includes(column) ? "withheld" : "null");
+  const value = row.get(column) ?? (blanked.includes(column) ? "withheld" : "null");
+  if (typeof value === "string") return value;
+  return value.margin === undefined ? `about ${value.about}` : `${value.about} ± ${value.margin}`;
 }

@@ -1,11 +1,15 @@
 // Rows to series. A row is drawn once or said to be left out, and is never added to another.
 
 /** @import { Result, Row } from "./result.js" */
-import { shown } from "./result.js";
+import { shown, textIn } from "./result.js";
 import { findSteps, readTime } from "./steps.js";
 
 /**
- * @typedef {{name: string, description: string, scale: "number" | "time" | "text"}} Column
+ * @typedef {object} Column
+ * @property {string} name
+ * @property {string} description
+ * @property {"number" | "time" | "text"} scale
+ * @property {boolean} approximate
  *
  * @typedef {object} Choice
  * @property {"line" | "bar"} kind
@@ -23,6 +27,7 @@ import { findSteps, readTime } from "./steps.js";
  *
  * @typedef {object} Point
  * @property {number | null} value Null is a gap.
+ * @property {[number, number]} [range] The value less and plus its margin, if it has one.
  * @property {string} text
  * @property {boolean} withheld
  *
@@ -57,7 +62,7 @@ function numberIn(text) {
  * @param {string[]} columns
  */
 function keyOf(row, columns) {
-  return JSON.stringify(columns.map((column) => row.get(column)));
+  return JSON.stringify(columns.map((column) => textIn(row, column)));
 }
 
 /**
@@ -84,9 +89,15 @@ function groupBy(rows, columns) {
  */
 function pointOf(result, row, column) {
   if (!row) return NO_ROW;
-  const text = row.get(column);
-  const withheld = text === null && result.blanked.includes(column);
-  return { value: numberIn(text), text: shown(result, row, column), withheld };
+  const cell = row.get(column);
+  const value = numberIn(textIn(row, column));
+  const margin = typeof cell === "object" ? numberIn(cell?.margin) : null;
+  return {
+    value,
+    range: value === null || margin === null ? undefined : [value - margin, value + margin],
+    text: shown(result, row, column),
+    withheld: cell === null && result.blanked.includes(column),
+  };
 }
 
 /** @param {number} count */
@@ -114,7 +125,7 @@ function placeTest({ chart, columns }, rows, x) {
   const scale = columns.find(({ name }) => name === x)?.scale;
   const isTime = (/** @type {string} */ text) => readTime(text) !== undefined;
   if (scale === "time") return isTime;
-  const texts = rows.flatMap((row) => row.get(x) ?? []);
+  const texts = rows.flatMap((row) => textIn(row, x) ?? []);
   // Bars keep the query's order, which is often a ranking. Only a run such as years has steps.
   if (chart.kind === "bar" && !(scale === "number" && isRun(texts.map(Number), rows.length))) {
     return undefined;
@@ -152,7 +163,7 @@ function arrange(spec, result, x) {
     (row) => !has_totals || [x, ...series].every((column) => row.get(column) !== null),
   );
   const hasPlace = placeTest(spec, parts, x);
-  const rows = parts.filter((row) => hasPlace?.(row.get(x) ?? "") ?? true);
+  const rows = parts.filter((row) => hasPlace?.(textIn(row, x) ?? "") ?? true);
   const byX = groupBy(rows, [x]);
   // A column that only follows `x`, as a month's name does, describes a slot and splits nothing.
   const details = series.filter(
@@ -165,7 +176,7 @@ function arrange(spec, result, x) {
     const title = [x, ...details].map((column) => shown(result, group[0], column)).join(" · ");
     return spread(group, keys).map((layer) => ({ label: label ?? title, title, rows: layer }));
   };
-  const steps = hasPlace && findSteps([...byX.values()].flatMap(([row]) => row.get(x) ?? []));
+  const steps = hasPlace && findSteps([...byX.values()].flatMap(([row]) => textIn(row, x) ?? []));
   const slots = steps
     ? steps.places.flatMap(({ label, value }) => {
         const group = value === undefined ? undefined : byX.get(JSON.stringify([value]));

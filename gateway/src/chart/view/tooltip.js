@@ -1,4 +1,4 @@
-// The exact values under the pointer. Chart.js's own tooltip skips gaps, and cannot wrap a long value.
+// The values under the pointer. Chart.js's own tooltip skips gaps, and cannot wrap a long value.
 
 /** @import { Chart } from "chart.js" */
 /** @import { Plot } from "./series.js" */
