@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Context;
 use serde::Serialize;
 use serde_json::value::RawValue;
+use tallygate_spec::Tool;
 
 use crate::call::Call;
 use crate::caller::Proof;
@@ -45,6 +46,8 @@ struct Line<'a> {
     truncated: bool,
     withheld: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    approximate: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     cached: bool,
     duration_ms: f64,
 }
@@ -79,7 +82,7 @@ impl AuditLog {
         &self,
         id: &str,
         call: &Call<'_>,
-        sql_hash: Option<&str>,
+        tool: Option<&Tool>,
         outcome: Result<&Encoded, &Failure>,
         duration: Duration,
     ) -> io::Result<()> {
@@ -89,13 +92,14 @@ impl AuditLog {
             caller: &call.caller.name,
             proof: call.caller.proof,
             tool: start(call.tool, MAX_NAME_BYTES),
-            sql_hash,
+            sql_hash: tool.map(|tool| tool.sql_hash.as_str()),
             arguments: Arguments::new(call.arguments),
             outcome: outcome.map_or_else(Failure::outcome, |_| "ok"),
             sqlstate: outcome.err().and_then(Failure::sqlstate),
             rows: outcome.map_or(0, |result| result.rows),
             truncated: outcome.is_ok_and(|result| result.truncated),
             withheld: outcome.is_ok_and(|result| result.withheld),
+            approximate: outcome.is_ok() && tool.is_some_and(|tool| tool.approximation.is_some()),
             cached: outcome.is_ok_and(|result| result.cached),
             duration_ms: duration.as_micros() as f64 / 1000.0,
         })?;

@@ -1,4 +1,4 @@
-//! The results of tools with `@cache`.
+//! Results that are given again: those of tools with `@cache`, and the held answers of approximate tools.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -11,9 +11,9 @@ use moka::Expiry;
 use tallygate_spec::Arguments;
 
 use crate::failure::Failure;
-use crate::result::Encoded;
+use crate::result::{Encoded, moment};
 
-/// For all tools together, arguments included.
+/// For all the tools of one cache together, arguments included.
 const MAX_BYTES: u64 = 64 << 20;
 /// About what the cache itself spends on an entry.
 const ENTRY_BYTES: usize = 512;
@@ -69,15 +69,16 @@ impl Cache {
         Some(copy(&result, true))
     }
 
-    /// Calls that arrive while `compute` runs share its outcome, and it stops only when the last
-    /// of them is cancelled. A failure is not kept.
-    pub(crate) async fn get(
+    /// `begin` is called only if there is neither a result nor a query to share, and its refusal is
+    /// this call's alone. Calls that arrive while its query runs share the outcome, and the query
+    /// stops only when the last of them is cancelled. A failure is not kept.
+    pub(crate) async fn get<F: Future<Output = Result<Encoded, Failure>> + Send + 'static>(
         &self,
         tool: &str,
         arguments: &Arguments,
         lifetime: Duration,
         zone: &TimeZone,
-        compute: impl Future<Output = Result<Encoded, Failure>> + Send + 'static,
+        begin: impl FnOnce() -> Result<F, Failure>,
     ) -> Result<Encoded, Failure> {
         let key = key(tool, arguments);
         let (query, cached) = {
@@ -91,7 +92,7 @@ impl Cache {
                 (query, true)
             } else {
                 let query = self
-                    .kept_when_done(key.clone(), lifetime, zone, compute)
+                    .kept_when_done(key.clone(), lifetime, zone, begin()?)
                     .shared();
                 running.retain(|_, query| query.upgrade().is_some());
                 running.extend(query.downgrade().map(|query| (key, query)));
@@ -109,8 +110,8 @@ impl Cache {
         zone: &TimeZone,
         compute: impl Future<Output = Result<Encoded, Failure>> + Send + 'static,
     ) -> Query {
-        let (kept, started, now) = (self.kept.clone(), Instant::now(), Timestamp::now());
-        let time = format!("{:.0}", now.display_with_offset(zone.to_offset(now)));
+        let (kept, started) = (self.kept.clone(), Instant::now());
+        let time = moment(Timestamp::now(), zone);
         Box::pin(async move {
             let result = Arc::new(compute.await?.computed_at(&time));
             if let Some(left) = lifetime.checked_sub(started.elapsed()) {

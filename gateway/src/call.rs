@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tallygate_spec::{Arguments, Tool, validate};
 use tokio::time::timeout;
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
+use crate::answer_limit::{AnswerLimit, Reservation};
 use crate::audit::AuditLog;
 use crate::cache::Cache;
 use crate::caller::Caller;
@@ -59,6 +61,9 @@ pub(crate) struct Gateway {
     audit: AuditLog,
     /// Made when a tool with `@cache` is first called.
     cache: OnceLock<Cache>,
+    /// The same for approximate tools. It is apart, so that calls which cost no answer evict none.
+    held: OnceLock<Cache>,
+    answer_limit: Option<AnswerLimit>,
     metrics: Option<Metrics>,
 }
 
@@ -91,6 +96,8 @@ impl Gateway {
             }),
             audit: AuditLog::open(settings.audit_log())?,
             cache: OnceLock::new(),
+            held: OnceLock::new(),
+            answer_limit: settings.answer_limit()?.map(AnswerLimit::new),
             metrics,
         })
     }
@@ -145,8 +152,7 @@ impl Gateway {
             tracing::warn!(id, tool = call.tool, "{cause}; run `gateway doctor`");
         }
         let (tool, took) = (tool.map(|tool| &tool.spec), started.elapsed());
-        let sql_hash = tool.map(|tool| tool.sql_hash.as_str());
-        if let Err(error) = (self.audit).record(&id, &call, sql_hash, outcome.as_ref(), took) {
+        if let Err(error) = (self.audit).record(&id, &call, tool, outcome.as_ref(), took) {
             tracing::error!(id, %error, "cannot write the audit log");
             outcome = Err(Failure::Unaudited);
         }
@@ -177,7 +183,8 @@ impl Gateway {
         let arguments = validate(&tool.spec.params, call.arguments, &self.zone)
             .map_err(Failure::InvalidArguments)?;
         let lifetime = tool.spec.cache_ms.map(Duration::from_millis);
-        let kept = lifetime.and_then(|_| self.cache.get()?.kept(&tool.spec.name, &arguments));
+        let kept =
+            lifetime.and_then(|_| self.cache_of(tool).get()?.kept(&tool.spec.name, &arguments));
         if let Some(result) = kept {
             return Ok(result);
         }
@@ -185,8 +192,11 @@ impl Gateway {
             // Taken before a query is shared, so that none waits in one caller's queue.
             let _turn = allowance.turn().await;
             match lifetime {
-                Some(lifetime) => self.recall(tool, &arguments, lifetime).await,
-                None => self.executor.execute(tool, &arguments).await,
+                Some(lifetime) => self.recall(call.caller, tool, &arguments, lifetime).await,
+                None => {
+                    let answer = self.reserve(call.caller, tool)?;
+                    (self.executor.execute(tool, &arguments, answer.as_ref())).await
+                }
             }
         });
         self.executor.in_time(tool, work).await
@@ -194,22 +204,39 @@ impl Gateway {
 
     async fn recall(
         &self,
+        caller: &Caller,
         tool: &Arc<Served>,
         arguments: &Arguments,
         lifetime: Duration,
     ) -> Result<Encoded, Failure> {
-        // It may outlive this call. Boxed, so that an uncached call's future carries no room for it.
-        let compute = Box::pin({
+        // The query may outlive this call.
+        let begin = || {
+            let answer = self.reserve(caller, tool)?;
             let executor = Arc::clone(&self.executor);
             let (tool, arguments) = (Arc::clone(tool), arguments.clone());
-            async move {
-                let work = executor.execute(&tool, &arguments);
+            Ok(async move {
+                let work = executor.execute(&tool, &arguments, answer.as_ref());
                 executor.in_time(&tool, work).await
-            }
-        });
-        let cache = self.cache.get_or_init(Cache::new);
+            })
+        };
+        let cache = self.cache_of(tool).get_or_init(Cache::new);
         cache
-            .get(&tool.spec.name, arguments, lifetime, &self.zone, compute)
+            .get(&tool.spec.name, arguments, lifetime, &self.zone, begin)
             .await
+    }
+
+    fn cache_of(&self, tool: &Served) -> &OnceLock<Cache> {
+        match tool.spec.approximation {
+            Some(_) => &self.held,
+            None => &self.cache,
+        }
+    }
+
+    /// Sets one of the caller's fresh answers aside, if the tool's answers are limited.
+    fn reserve(&self, caller: &Caller, tool: &Served) -> Result<Option<Reservation>, Failure> {
+        let (Some(limit), Some(_)) = (&self.answer_limit, &tool.spec.approximation) else {
+            return Ok(None);
+        };
+        (limit.reserve(caller, &tool.spec.name, Timestamp::now(), &self.zone)).map(Some)
     }
 }

@@ -4,9 +4,11 @@ use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
+use jiff::Timestamp;
 use tallygate_spec::{Arguments, Schema, Tool};
 use tokio_util::task::TaskTracker;
 
+use crate::answer_limit::Reservation;
 use crate::bind::Binds;
 use crate::drift::Watch;
 use crate::failure::Failure;
@@ -68,16 +70,18 @@ impl Executor {
         })
     }
 
+    /// `answer` is spent when the statement starts.
     pub(crate) async fn execute(
         &self,
         tool: &Served,
         arguments: &Arguments,
+        answer: Option<&Reservation>,
     ) -> Result<Encoded, Failure> {
         let binds = Binds {
             arguments,
             tables: self.exposed.as_deref(),
         };
-        let work = pin!(self.on_a_connection(tool, binds));
+        let work = pin!(self.on_a_connection(tool, binds, answer));
         match &self.lanes {
             Some(lanes) if !self.has_one_call() && tool.pace.is_quick() => lanes.run(work).await,
             _ => work.await,
@@ -89,7 +93,12 @@ impl Executor {
     }
 
     /// Finding a dead connection by using it saves a ping on every call, and a read is safe to repeat.
-    async fn on_a_connection(&self, tool: &Served, binds: Binds<'_>) -> Result<Encoded, Failure> {
+    async fn on_a_connection(
+        &self,
+        tool: &Served,
+        binds: Binds<'_>,
+        answer: Option<&Reservation>,
+    ) -> Result<Encoded, Failure> {
         let mut retried = false;
         loop {
             let mut lease = self
@@ -98,7 +107,7 @@ impl Executor {
                 .await
                 .map_err(|error| Failure::of_connecting(&error))?;
             let ran = {
-                let run = pin!(self.run(&mut lease, tool, binds));
+                let run = pin!(self.run(&mut lease, tool, binds, answer));
                 tool.spin.wait(run, || self.has_one_call()).await
             };
             let error = match ran {
@@ -131,6 +140,7 @@ impl Executor {
         lease: &mut Lease<'_>,
         tool: &Served,
         binds: Binds<'_>,
+        answer: Option<&Reservation>,
     ) -> sqlx::Result<Result<Encoded, Failure>> {
         // A statement with nothing to bind is planned once in any mode.
         if !tool.spec.params.is_empty() {
@@ -141,6 +151,9 @@ impl Executor {
                 .await?;
         }
         let mut scope = lease.scope().await?;
+        if let Some(answer) = answer {
+            answer.spend(Timestamp::now());
+        }
         let started = Instant::now();
         let mut encoder = Encoder::new(&tool.spec, &tool.layout);
         let fetching = async {

@@ -1,6 +1,7 @@
 //! Why a call gave no result. Nothing here holds text from the database.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use tallygate_spec::InvalidArguments;
@@ -14,11 +15,21 @@ pub(crate) enum Failure {
     InvalidArguments(InvalidArguments),
     RateLimited,
     Busy,
-    Unavailable { sqlstate: Option<String> },
+    /// The caller's next fresh answer from the tool is due at `again`, which is in `minutes`.
+    AnswerLimit {
+        limit: NonZeroU32,
+        again: String,
+        minutes: i64,
+    },
+    Unavailable {
+        sqlstate: Option<String>,
+    },
     Timeout(Duration),
     Cancelled,
     Drift,
-    Database { sqlstate: String },
+    Database {
+        sqlstate: String,
+    },
     Internal,
     Unaudited,
 }
@@ -79,6 +90,7 @@ impl Failure {
             Self::InvalidArguments(_) => "invalid_arguments",
             Self::RateLimited => "rate_limited",
             Self::Busy => "busy",
+            Self::AnswerLimit { .. } => "answer_limit",
             Self::Unavailable { .. } => "unavailable",
             Self::Timeout(_) => "timeout",
             Self::Cancelled => "cancelled",
@@ -120,6 +132,13 @@ impl fmt::Display for Failure {
             Self::InvalidArguments(problems) => write!(f, "Invalid arguments: {problems}. Correct them and call again."),
             Self::RateLimited => f.write_str("The rate limit was reached. Wait a second and call again."),
             Self::Busy => f.write_str("Too many calls are in progress. Wait for some to finish and call again."),
+            Self::AnswerLimit { limit, again, minutes } => write!(
+                f,
+                "The answer limit was reached: each caller gets {limit} fresh answers from this tool in 24 hours, because its figures are approximate. \
+                 Ask again at {again}, in {} h {} min. Until then, only a call whose answer is still held will work.",
+                minutes / 60,
+                minutes % 60,
+            ),
             Self::Unavailable { .. } => f.write_str("The database is unavailable. Try again shortly, and tell the user if it stays so."),
             Self::Timeout(limit) => write!(f, "The call passed its time limit of {limit:?} and was stopped. Try narrower arguments."),
             Self::Cancelled => f.write_str("The call was cancelled before it finished."),

@@ -3,6 +3,7 @@
 //! A project's `src/main.rs` is one call of [`main!`]. The public modules are for the `tallygate`
 //! command, which must read the catalog, bind arguments and encode results as a gateway does.
 
+mod answer_limit;
 mod audit;
 mod auth;
 pub mod bind;

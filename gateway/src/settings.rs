@@ -15,6 +15,7 @@ use crate::host::is_loopback;
 use crate::result::MaskKey;
 
 const DEFAULT_RATE_LIMIT: u32 = 100;
+const DEFAULT_ANSWER_LIMIT: u32 = 100;
 
 // No `Debug`, and no values in `--help`: two of these are secrets.
 #[derive(clap::Args)]
@@ -35,6 +36,9 @@ pub(crate) struct Settings {
     /// Calls a second for each caller, or 0 for no limit [default: 100]
     #[arg(long, global = true, value_name = "N", env = "TALLYGATE_RATE_LIMIT")]
     rate_limit: Option<String>,
+    /// Fresh answers in 24 hours for each caller from each approximate tool, or 0 for no limit [default: 100]
+    #[arg(long, global = true, value_name = "N", env = "TALLYGATE_ANSWER_LIMIT")]
+    answer_limit: Option<String>,
     /// The secret of the `hash` mask
     #[arg(
         long,
@@ -93,10 +97,21 @@ impl Settings {
     }
 
     pub(crate) fn rate_limit(&self) -> anyhow::Result<Option<NonZeroU32>> {
-        let calls = given(&self.rate_limit).map_or(Ok(DEFAULT_RATE_LIMIT), |text| {
-            text.trim().parse().map_err(|_| anyhow!("TALLYGATE_RATE_LIMIT is {text:?}, but must be a whole number of calls a second, or 0 for no limit"))
-        })?;
-        Ok(NonZeroU32::new(calls))
+        limit(
+            "TALLYGATE_RATE_LIMIT",
+            &self.rate_limit,
+            DEFAULT_RATE_LIMIT,
+            "calls a second",
+        )
+    }
+
+    pub(crate) fn answer_limit(&self) -> anyhow::Result<Option<NonZeroU32>> {
+        limit(
+            "TALLYGATE_ANSWER_LIMIT",
+            &self.answer_limit,
+            DEFAULT_ANSWER_LIMIT,
+            "answers in 24 hours",
+        )
     }
 
     pub(crate) fn mask_key(&self) -> Option<MaskKey> {
@@ -118,6 +133,7 @@ impl Settings {
             database_url,
             audit_log,
             rate_limit,
+            answer_limit,
             mask_key,
             exposed_tables,
             roles,
@@ -126,6 +142,7 @@ impl Settings {
             ("DATABASE_URL", database_url),
             ("TALLYGATE_AUDIT_LOG", audit_log),
             ("TALLYGATE_RATE_LIMIT", rate_limit),
+            ("TALLYGATE_ANSWER_LIMIT", answer_limit),
             ("TALLYGATE_MASK_KEY", mask_key),
             ("EXPOSED_TABLES", exposed_tables),
             ("TALLYGATE_ROLES", roles),
@@ -133,6 +150,23 @@ impl Settings {
         .into_iter()
         .filter_map(|(name, setting)| Some((name, given(setting)?)))
     }
+}
+
+/// `None` for no limit.
+fn limit(
+    variable: &str,
+    setting: &Option<String>,
+    default: u32,
+    unit: &str,
+) -> anyhow::Result<Option<NonZeroU32>> {
+    let limit = given(setting).map_or(Ok(default), |text| {
+        text.trim().parse().map_err(|_| {
+            anyhow!(
+                "{variable} is {text:?}, but must be a whole number of {unit}, or 0 for no limit"
+            )
+        })
+    })?;
+    Ok(NonZeroU32::new(limit))
 }
 
 pub(crate) fn roles(list: &str) -> anyhow::Result<Roles> {

@@ -126,6 +126,7 @@ pub(crate) fn setting_problems(
             .find_map(|(tool, _)| Layout::new(tool, key.as_ref()).err())
             .map(anyhow::Error::from),
         Caller::local("", settings).err(),
+        settings.answer_limit().err(),
     ];
     problems.into_iter().flatten()
 }

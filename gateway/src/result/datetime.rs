@@ -3,6 +3,14 @@
 //! The text is rearranged rather than parsed, because PostgreSQL's years and intervals run beyond
 //! those of any date library.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+/// A time that the gateway itself reports, to the second and in the policy's zone.
+pub(crate) fn moment(time: Timestamp, zone: &TimeZone) -> String {
+    format!("{:.0}", time.display_with_offset(zone.to_offset(time)))
+}
+
 /// From `2026-01-31`, with an optional ` 10:00:00.5`, `+02` and ` BC`.
 pub(super) fn date(text: &str) -> Option<String> {
     let (text, before_christ) = text

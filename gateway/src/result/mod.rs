@@ -9,6 +9,7 @@ mod mask;
 mod render;
 mod value;
 
+pub(crate) use datetime::moment;
 pub use encoder::{AsCell, Cell, Encoded, Encoder, MAX_CHARACTERS};
 pub use layout::Layout;
 pub use mask::{MaskKey, MissingMaskKey};
