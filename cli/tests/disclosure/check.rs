@@ -1,140 +1,223 @@
-//! Runs cases, and reports every one that does not turn out as it says.
+//! Runs one case, and reports each of its calls that does not turn out as it says.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use serde_json::Value;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
-use tallygate::spec::Session;
-use tallygate_cli::throwaway::{Database, Server};
+use tallygate::result::Encoded;
+use tallygate::spec::{Arguments, Session};
 use tallygate_cli::{describe, trial};
-use tallygate_compiler::{CheckedTool, Project, Source};
+use tallygate_compiler::{CheckedTool, Diagnostics, Project, Source};
 
-use crate::case::{self, Call, Case};
-use crate::psql::{self, Row};
+use crate::answer::Answer;
+use crate::case::{Call, Case, Variant};
+use crate::psql;
+use crate::world::World;
 
-static SERVER: LazyLock<Server> = LazyLock::new(|| Server::start().unwrap());
+/// A call with noise is made this often, since each answer must be within its margins.
+const FEWEST_DRAWS: usize = 6;
+/// If it gives one answer this often, its noise is not fresh. Chance does that once in 10^13 runs.
+const MOST_DRAWS: usize = 60;
 
-pub async fn database(script: &str) -> Database {
-    let database = SERVER.database().await.unwrap();
-    database.run("schema", script).await.unwrap();
-    database.run("statistics", "ANALYZE").await.unwrap();
-    database
+/// A case that compiles.
+struct Accepted<'a> {
+    case: &'a Case,
+    project: Project,
+    session: Session,
+    tool: CheckedTool,
 }
 
-pub async fn check(database: &Database, policy: &str, cases: &str) {
-    let cases = case::parse(cases);
-    let path = |index| format!("queries/case{index}.sql");
-    let sources = (0..)
-        .zip(&cases)
-        .map(|(index, case)| Source::new(path(index), &case.text));
-    let project = Project::from_sources(policy, None, sources).unwrap_or_else(|e| panic!("{e}"));
-    let mut connection = database.connect().await.unwrap();
-    let mut connection = connection.begin().await.unwrap();
-    let described = describe::project(&mut connection, &project).await;
-    let described = described.unwrap_or_else(|error| panic!("{error:#}"));
+/// A `--=` line after its arguments, in two parts: before its colon, and after it.
+#[derive(Clone, Copy)]
+struct Expected<'a> {
+    outcome: &'a str,
+    detail: Option<&'a str>,
+}
 
-    let mut faults = Vec::new();
-    for (index, case) in (0..).zip(&cases) {
-        let mut tools = described.tools.iter().map(|described| &described.tool);
-        let tool = tools.find(|tool| tool.spec().name == format!("case{index}"));
-        for call in &case.calls {
-            let verdict = if let Some(tool) = tool {
-                let mut savepoint = connection.begin().await.unwrap();
-                let session = &described.session;
-                let verdict = run(&mut savepoint, &project, session, tool, case, call).await;
-                savepoint.rollback().await.unwrap();
-                verdict
-            } else {
-                let all = &described.diagnostics;
-                let refusal = all.iter().find(|refusal| refusal.file == path(index));
-                let refusal = refusal.unwrap_or_else(|| panic!("{}", all[0].render(false)));
-                match call.outcome.strip_prefix("refused ") == Some(refusal.code.name()) {
-                    true => Ok(()),
-                    false => Err(anyhow!("{}", refusal.render(false))),
+/// Returns the case's statement under each policy that accepts it.
+pub fn case(world: &World, case: &Case) -> Result<Vec<String>, String> {
+    let (mut statements, mut faults) = (Vec::new(), Vec::new());
+    for variant in &case.variants {
+        let changes = &variant.policy_changes;
+        let under: String = changes.iter().map(|line| format!("--% {line}\n")).collect();
+        let ran = world.transaction(!case.change.is_empty(), async |connection| {
+            let compiled = compile(connection, world, case, variant).await;
+            for call in &variant.calls {
+                if let Err(fault) = any_alternative(connection, &compiled, call).await {
+                    let (arguments, expected) = (&call.arguments, &call.expected);
+                    faults.push(format!("{under}{arguments} expected {expected}\n{fault:#}"));
                 }
-            };
-            if let Err(fault) = verdict {
-                let (title, arguments, outcome) = (&case.title, &call.arguments, &call.outcome);
-                faults.push(format!(
-                    "# {title} {arguments}: expected {outcome}\n{fault:#}"
-                ));
             }
-        }
+            statements.extend(compiled.map(|accepted| accepted.tool.sql().to_owned()));
+            Ok(())
+        });
+        faults.extend(ran.err().map(|fault| format!("{fault:#}")));
     }
-    let (failed, all) = (faults.len(), cases.len());
-    assert!(
-        failed == 0,
-        "{}\n{failed} faults in {all} cases",
-        faults.join("\n")
-    );
+    match faults.is_empty() {
+        true => Ok(statements),
+        false => Err(format!("{:.2000}\n{}", case.text.trim(), faults.join("\n"))),
+    }
 }
 
-async fn run(
+/// A refusal is an error of the type [`Diagnostics`].
+async fn compile<'a>(
     connection: &mut PgConnection,
-    project: &Project,
-    session: &Session,
-    tool: &CheckedTool,
-    case: &Case,
+    world: &World,
+    case: &'a Case,
+    variant: &Variant,
+) -> Result<Accepted<'a>> {
+    let policy = world.policy(&variant.policy_changes)?;
+    let project = Project::from_sources(&policy, None, [Source::new("queries/q.sql", &case.text)])?;
+    let is_usual = variant.policy_changes.is_empty() && project.waived_functions().is_empty();
+    let schema = match world.schema.get().filter(|_| is_usual) {
+        Some(schema) => schema.clone(),
+        None => describe::tables(connection, &project).await?,
+    };
+    if is_usual {
+        world.schema.get_or_init(|| schema.clone());
+    }
+    let mut described = describe::queries(connection, &project, schema).await?;
+    match described.tools.pop() {
+        Some(only) => Ok(Accepted {
+            case,
+            project,
+            session: described.session,
+            tool: only.tool,
+        }),
+        None => Err(Diagnostics::from_iter(described.diagnostics).into()),
+    }
+}
+
+async fn any_alternative(
+    connection: &mut PgConnection,
+    compiled: &Result<Accepted<'_>>,
     call: &Call,
 ) -> Result<()> {
-    let arguments = match trial::arguments(tool, session, &call.arguments) {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            let says = |text: &String| error.to_string().contains(text);
-            let expected = call.outcome == "invalid" && call.detail.as_ref().is_some_and(says);
-            return if expected { Ok(()) } else { Err(error) };
+    let mut first = None;
+    for alternative in call.expected.split(" OR ") {
+        match check_call(connection, compiled, &call.arguments, alternative).await {
+            Ok(()) => return Ok(()),
+            Err(fault) => first = first.or(Some(fault)),
         }
-    };
-    let spec = tool.spec();
-    let unguarded = psql::Query::new(&case.text, spec, &arguments, project.search_path());
-
-    let mut changed = connection.begin().await?;
-    sqlx::raw_sql(AssertSqlSafe(case.change.as_str()))
-        .execute(&mut *changed)
-        .await?;
-    let result = trial::run(&mut changed, tool, &arguments).await?;
-    changed.rollback().await?;
-    let result = result.map_err(|message| anyhow!("the statement fails: {message}"))?;
-
-    let (rows, blanked) = psql::decode(spec, &result)?;
-    let guards: BTreeSet<_> = trial::findings(tool, &result)
-        .iter()
-        .map(|finding| finding.guard.kind.name())
-        .collect();
-    let outcome = match result.withheld {
-        true => format!("withheld {}", Vec::from_iter(guards).join(" ")),
-        false if result.truncated => "truncated".to_owned(),
-        false => "whole".to_owned(),
-    };
-    let shown = show(&rows);
-    let got = format!("got {outcome}: {shown:.400}");
-    let expected = call.outcome.strip_suffix(" alone");
-    ensure!(outcome == expected.unwrap_or(&call.outcome), got);
-    match (expected, result.withheld || result.truncated) {
-        (Some(_), _) => call.detail.as_ref().map(drop).context("no rows are given"),
-        (None, true) => unguarded.covers(connection, &rows, &blanked).await,
-        (None, false) => unguarded.equals(connection, &rows).await,
     }
-    .context(got.clone())?;
-    match &call.detail {
-        Some(expected) => ensure!(shown == *expected, "{got}\nand not {expected}"),
-        None => ensure!(result.withheld || !rows.is_empty(), "no rows to compare"),
-    }
-    Ok(())
+    Err(first.unwrap())
 }
 
-pub fn show(rows: &[Row]) -> String {
-    let is_hash = |text: &str| text.len() == 32 && text.bytes().all(|b| b.is_ascii_hexdigit());
-    let value = |value: &Value| match value {
-        Value::String(text) if is_hash(text) => "#".to_owned(),
-        Value::String(text) => text.clone(),
-        value => value.to_string(),
+async fn check_call(
+    connection: &mut PgConnection,
+    compiled: &Result<Accepted<'_>>,
+    arguments: &str,
+    expected: &str,
+) -> Result<()> {
+    let (outcome, detail) = match expected.split_once(": ") {
+        Some((outcome, detail)) => (outcome, Some(detail)),
+        None => (expected, None),
     };
-    let row = |row: &Row| row.iter().map(value).collect::<Vec<_>>().join("|");
-    match rows {
-        [] => "none".to_owned(),
-        rows => rows.iter().map(row).collect::<Vec<_>>().join("; "),
+    let expected = Expected { outcome, detail };
+    let accepted = match compiled {
+        Ok(accepted) => accepted,
+        Err(error) => {
+            let refusals = error.downcast_ref::<Diagnostics>();
+            let refusal = &refusals.with_context(|| format!("{error:#}"))?[0];
+            let got = format!("refused {}", refusal.code.name());
+            return expected.is_error(&got, &refusal.render(false));
+        }
+    };
+    match trial::arguments(&accepted.tool, &accepted.session, arguments) {
+        Ok(arguments) => accepted.check(connection, &arguments, expected).await,
+        Err(error) => expected.is_error("invalid", &error.to_string()),
+    }
+}
+
+impl Expected<'_> {
+    fn is_error(self, outcome: &str, message: &str) -> Result<()> {
+        let says = self.detail.is_none_or(|text| message.contains(text));
+        let codes = [
+            "private-rows",
+            "row-value",
+            "differencing",
+            "approximate",
+            "unsupported",
+        ];
+        let any = self.outcome == "refused ?" && codes.iter().any(|code| outcome.ends_with(code));
+        ensure!(
+            (self.outcome == outcome || any) && says,
+            "got {outcome}: {message}"
+        );
+        Ok(())
+    }
+}
+
+impl Accepted<'_> {
+    async fn check(
+        &self,
+        connection: &mut PgConnection,
+        arguments: &Arguments,
+        expected: Expected<'_>,
+    ) -> Result<()> {
+        let first = self.check_once(connection, arguments, expected).await?;
+        if self.tool.spec().approximation.is_none() {
+            return Ok(());
+        }
+        let mut may_stop = !first.approximate_values().any(|about| about.has_margin());
+        for draws in 2..=MOST_DRAWS {
+            may_stop |= self.check_once(connection, arguments, expected).await? != first;
+            if may_stop && draws >= FEWEST_DRAWS {
+                return Ok(());
+            }
+        }
+        bail!("{MOST_DRAWS} calls all gave {first}")
+    }
+
+    async fn check_once(
+        &self,
+        connection: &mut PgConnection,
+        arguments: &Arguments,
+        expected: Expected<'_>,
+    ) -> Result<Answer> {
+        let mut changed = connection.begin().await?;
+        sqlx::raw_sql(AssertSqlSafe(self.case.change.as_str()))
+            .execute(&mut *changed)
+            .await?;
+        let result = trial::run(&mut changed, &self.tool, arguments).await?;
+        changed.rollback().await?;
+        let result = result.map_err(|message| anyhow!("the statement fails: {message}"))?;
+
+        let spec = self.tool.spec();
+        let answer = Answer::decode(spec, &result)?;
+        let outcome = self.outcome(&result);
+        let got = format!("got {outcome}: {answer}");
+        let alone = expected.outcome.strip_suffix(" alone");
+        let wanted = alone.unwrap_or(expected.outcome);
+        let always_withheld = wanted == "withheld" && spec.approximation.is_some();
+        ensure!(outcome == wanted || always_withheld && result.withheld, got);
+        if let Some(rows) = expected.detail {
+            ensure!(answer.matches(rows), got);
+        } else {
+            let needs_rows = alone.is_some() || answer.approximate_values().next().is_some();
+            ensure!(!needs_rows, "{got}\nthe case must give these rows");
+            ensure!(result.withheld || result.rows > 0, "no rows to compare");
+        }
+
+        let own = psql::Query::new(&self.case.text, spec, arguments, self.project.search_path());
+        match (alone, result.withheld || result.truncated) {
+            (Some(_), _) => Ok(()),
+            (None, true) => own.covers(connection, &answer).await,
+            (None, false) => own.equals(connection, &answer).await,
+        }
+        .context(got)?;
+        Ok(answer)
+    }
+
+    fn outcome(&self, result: &Encoded) -> String {
+        let guards: BTreeSet<_> = trial::findings(&self.tool, result)
+            .iter()
+            .map(|finding| finding.guard.kind.name())
+            .collect();
+        match result.withheld {
+            true => format!("withheld {}", Vec::from_iter(guards).join(" ")),
+            false if result.truncated => "truncated".to_owned(),
+            false => "whole".to_owned(),
+        }
     }
 }

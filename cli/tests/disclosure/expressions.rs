@@ -1,9 +1,12 @@
 //! The compiler's parser and PostgreSQL's disagree on precedence and quoting, and it must not show.
 
+use anyhow::Result;
 use fastrand::Rng;
-use sqlx::AssertSqlSafe;
+use libtest_mimic::Trial;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use crate::check::{check, database};
+use crate::world::World;
+use crate::{case, check};
 
 const SEED: u64 = 1;
 const CASES: usize = 400;
@@ -151,10 +154,26 @@ impl Chains {
     }
 }
 
-#[tokio::test]
-async fn random_chains_mean_what_they_do_in_postgresql() {
-    let database = database(SCHEMA).await;
-    let mut connection = database.connect().await.unwrap();
+/// All the chains are one test, since only a running PostgreSQL can say which of them are valid.
+pub fn test() -> Trial {
+    Trial::test(
+        "expressions: Random chains mean what they do in PostgreSQL",
+        || {
+            let world = World::new("tables.t.public = true", || SCHEMA.to_owned());
+            let cases = case::parse(&world.transaction(false, valid_chains)?);
+            let faults: Vec<_> = cases
+                .iter()
+                .filter_map(|case| check::case(&world, case).err())
+                .collect();
+            match faults.is_empty() {
+                true => Ok(()),
+                false => Err(faults.join("\n\n").into()),
+            }
+        },
+    )
+}
+
+async fn valid_chains(connection: &mut PgConnection) -> Result<String> {
     let mut chains = Chains(Rng::with_seed(SEED));
     let mut cases = Vec::new();
     while cases.len() < CASES {
@@ -162,14 +181,13 @@ async fn random_chains_mean_what_they_do_in_postgresql() {
             &mut chains,
         );
         let sql = format!("SELECT {chain} FROM t");
+        let mut savepoint = connection.begin().await?;
+        let run = sqlx::raw_sql(AssertSqlSafe(sql.as_str())).execute(&mut *savepoint);
         // A chain that PostgreSQL rejects has no meaning to keep.
-        if sqlx::raw_sql(AssertSqlSafe(sql.as_str()))
-            .execute(&mut connection)
-            .await
-            .is_ok()
-        {
-            cases.push(format!("--# {chain:?}\n--= whole\n{sql}\n"));
+        if run.await.is_ok() {
+            cases.push(format!("--# {}\n--= whole\n{sql}\n", cases.len()));
         }
+        savepoint.rollback().await?;
     }
-    check(&database, "tables.t.public = true", &cases.concat()).await;
+    Ok(cases.concat())
 }

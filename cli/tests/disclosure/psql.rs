@@ -1,27 +1,13 @@
 //! The fourth promise: what a file's own SQL gives with no compiler in between.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value as Json;
+use anyhow::{Result, ensure};
 use sqlx::{
     AssertSqlSafe, Column, Connection, Executor, PgConnection, Row as _, SqlSafeStr, Statement,
 };
-use tallygate::result::{Cell, Encoded, Encoder, Layout, MaskKey};
-use tallygate::spec::{Arguments, Param, Scalar, Tool, Value, Wire};
+use tallygate::result::{Cell, Encoder, Layout, MaskKey};
+use tallygate::spec::{Accuracy, Arguments, Param, Scalar, Tool, Value, Wire};
 
-use crate::check::show;
-
-pub type Row = Vec<Json>;
-
-/// A result's rows, and for each column whether a null in it may be a blank.
-pub fn decode(tool: &Tool, result: &Encoded) -> Result<(Vec<Row>, Vec<bool>)> {
-    let json: Json = serde_json::from_str(&result.json)?;
-    let names = || tool.columns.iter().map(|column| column.name.as_str());
-    let rows = json["rows"].as_array().context("no rows")?.iter();
-    let rows = rows.map(|row| names().map(|name| row[name].clone()).collect());
-    let blanked = json["blanked"].as_array();
-    let is_blanked = |name| blanked.is_some_and(|all| all.contains(&Json::from(name)));
-    Ok((rows.collect(), names().map(is_blanked).collect()))
-}
+use crate::answer::{About, Answer, Row, number, show};
 
 pub struct Query<'a> {
     sql: String,
@@ -54,7 +40,8 @@ impl<'a> Query<'a> {
         }
     }
 
-    pub async fn equals(&self, connection: &mut PgConnection, rows: &[Row]) -> Result<()> {
+    pub async fn equals(&self, connection: &mut PgConnection, answer: &Answer) -> Result<()> {
+        let rows = &answer.rows;
         let truth = self.rows(connection, &self.sql).await?;
         let exact = vec![false; self.tool.columns.len()];
         let same = rows.len() == truth.len()
@@ -69,16 +56,11 @@ impl<'a> Query<'a> {
         Ok(())
     }
 
-    pub async fn covers(
-        &self,
-        connection: &mut PgConnection,
-        rows: &[Row],
-        blanked: &[bool],
-    ) -> Result<()> {
+    pub async fn covers(&self, connection: &mut PgConnection, answer: &Answer) -> Result<()> {
         let end = self.outermost("limit ").unwrap_or(self.sql.len());
         let truth = self.rows(connection, &self.sql[..end]).await?;
         ensure!(
-            self.is_among(rows, &truth, blanked),
+            self.is_among(&answer.rows, &truth, &answer.blanked),
             "psql gives {:.400}",
             show(&truth)
         );
@@ -94,7 +76,12 @@ impl<'a> Query<'a> {
 
     fn agree(&self, row: &Row, truth: &Row, blanked: &[bool]) -> bool {
         self.tool.columns.iter().enumerate().all(|(at, column)| {
-            row[at] == truth[at] || blanked[at] && row[at].is_null() || column.mask.is_some()
+            let (value, truth) = (&row[at], &truth[at]);
+            match About::of(value) {
+                // An approximate sum of no rows is 0 plus noise, where psql has a null.
+                Some(about) => about.is_near(number(truth).unwrap_or(0.0)),
+                None => value == truth || blanked[at] && value.is_null() || column.mask.is_some(),
+            }
         })
     }
 
@@ -130,7 +117,12 @@ impl<'a> Query<'a> {
             .await?;
         savepoint.rollback().await?;
 
-        let layout = Layout::new(self.tool, Some(&MaskKey::new("any")))?;
+        let mut plain = self.tool.clone();
+        plain.approximation = None;
+        for column in &mut plain.columns {
+            (column.accuracy, column.combined) = (Accuracy::Exact, false);
+        }
+        let layout = Layout::new(&plain, Some(&MaskKey::new("any")))?;
         let mut decoded = Vec::new();
         // One at a time, so that the limits of a result do not cut these.
         for row in &rows {
@@ -143,9 +135,9 @@ impl<'a> Query<'a> {
                     (Some(text), _) => Cell::Integer(text.parse()?),
                 });
             }
-            let mut encoder = Encoder::new(self.tool, &layout);
+            let mut encoder = Encoder::new(&plain, &layout);
             encoder.push(&cells, None)?;
-            decoded.extend(decode(self.tool, &encoder.finish())?.0);
+            decoded.extend(Answer::decode(&plain, &encoder.finish())?.rows);
         }
         Ok(decoded)
     }

@@ -1,9 +1,11 @@
 //! Exactly k entities pass, and k − 1 do not.
 
-use crate::check::{check, database};
+use libtest_mimic::Trial;
+
+use crate::world::World;
 
 /// Each type of entity, and the `n`th of its values.
-const ENTITIES: [(&str, &str); 9] = [
+const ENTITIES: [(&str, &str); 12] = [
     ("int2", "n"),
     ("int4", "n"),
     ("int8", "n::int8 << 32"),
@@ -13,42 +15,55 @@ const ENTITIES: [(&str, &str); 9] = [
     ("bpchar", "'e' || n"),
     ("uuid", "md5(n::text)"),
     ("bytea", "int4send(n)"),
+    // PostgreSQL has no hash function for these.
+    ("money", "n"),
+    ("varbit", "n::bit(8)"),
+    ("ltree", "'top.e' || n"),
 ];
 
-/// Each guard, a query whose subset `{part}` is all that it could object to, and its kind.
-const GUARDS: [(&str, &str); 8] = [
+/// A query's title, the query, and its outcome when the subset `{part}` is one entity short.
+/// Exact figures may be subtracted, so a small remainder or a small cell withholds nothing.
+const QUERIES: [(&str, &str, &str); 8] = [
     (
-        "group",
+        "A group",
         "SELECT part, count(*) FROM {table} WHERE part IN ('rest', '{part}') GROUP BY 1",
+        "withheld group",
     ),
     (
-        "group",
+        "A lone total",
         "SELECT sum(one) FROM {table} WHERE part = '{part}'",
+        "withheld group",
     ),
     (
-        "figure",
+        "The rows of a figure",
         "SELECT bool_or(one = 1) FILTER (WHERE part = '{part}') FROM {table}",
+        "withheld figure",
     ),
     (
-        "figure",
+        "The values other than zero",
         "SELECT sum(one * (part = '{part}')::int) FROM {table}",
+        "withheld figure",
     ),
     (
-        "complement",
+        "A remainder",
         "SELECT sum(one), sum(one) FILTER (WHERE part <> '{part}') AS most FROM {table}",
+        "whole",
     ),
     (
-        "cell",
+        "A cell",
         "-- @param p text[] default ['rest', '{part}']\nSELECT sum(one) FROM {table} WHERE part = ANY(:p)",
+        "whole",
     ),
     (
-        "group total",
+        "A group under ROLLUP",
         "SELECT part, sum(one) FROM {table} WHERE part IN ('rest', '{part}') GROUP BY ROLLUP (1)",
+        "withheld group",
     ),
     (
-        "group total",
+        "A group beside a total",
         "WITH t AS (SELECT * FROM {table} WHERE part IN ('rest', '{part}'))
          SELECT part, sum(one), (SELECT sum(one) FROM t) AS total FROM t GROUP BY 1",
+        "withheld group",
     ),
 ];
 
@@ -77,41 +92,33 @@ fn tables() -> Vec<(String, &'static str, String)> {
     typed.into_iter().chain(others).collect()
 }
 
-async fn passes_at(k: u32) {
+fn passes_at(k: u32) -> Vec<Trial> {
     let mut schema = format!(
-        "CREATE VIEW people AS SELECT part, n, copy
+        "CREATE EXTENSION ltree;
+         CREATE VIEW people AS SELECT part, n, copy
          FROM (VALUES ('enough', {k}), ('short', {k} - 1), ('rest', {k} + 9)) parts (part, size),
              generate_series(1, size) n, generate_series(0, 1) copy;
          CREATE TABLE collisions AS SELECT array_agg(i) AS ids FROM generate_series(1, 9999) i WHERE hashint4(i) & 63 = 63;
          CREATE TABLE owners AS SELECT DISTINCT 2 * n + copy AS id, n FROM people;"
     );
-    let mut policy = format!("min_group_size = {k}\n[tables]\nowners = {{ entity = \"n\" }}\n");
+    let mut policy =
+        format!("min_group_size = {k}\n[tables]\nowners = {{ entity = \"n\", exact = true }}\n");
     let mut cases = String::new();
     for (table, owner, who) in tables() {
         schema +=
             &format!("CREATE TABLE {table} AS SELECT {who} AS who, part, 1 AS one FROM people;");
-        policy += &format!("{table} = {{ {owner}, dimensions = [\"part\"] }}\n");
-        for (kinds, query) in GUARDS {
-            for (part, outcome) in [("enough", "whole"), ("short", &format!("withheld {kinds}"))] {
+        policy += &format!("{table} = {{ {owner}, exact = true, dimensions = [\"part\"] }}\n");
+        for (title, query, if_short) in QUERIES {
+            for (part, outcome) in [("enough", "whole"), ("short", if_short)] {
                 let query = query.replace("{table}", &table).replace("{part}", part);
-                cases += &format!("--# {kinds} in {table}\n--= {outcome}\n{query}\n");
+                cases += &format!("--# {title}, {part} in {table}\n--= {outcome}\n{query}\n");
             }
         }
     }
-    check(&database(&schema).await, &policy, &cases).await;
+    let world = World::new(&policy, move || schema.clone());
+    crate::tests(&format!("threshold/{k}"), &world, &cases, None)
 }
 
-#[tokio::test]
-async fn two() {
-    passes_at(2).await;
-}
-
-#[tokio::test]
-async fn five() {
-    passes_at(5).await;
-}
-
-#[tokio::test]
-async fn a_hundred() {
-    passes_at(100).await;
+pub fn tests() -> Vec<Trial> {
+    [2, 5, 100].into_iter().flat_map(passes_at).collect()
 }

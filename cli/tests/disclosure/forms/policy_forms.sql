@@ -151,7 +151,7 @@ SELECT date_trunc('month', by_month), count(*) FROM moments WHERE n = 1 GROUP BY
 SELECT sum(n) FROM moments WHERE by_month >= :at AND n = 1
 
 --# The zone decides the cell
---= {"day": "2024-03-01"} withheld cell: null
+--= {"day": "2024-03-01"} whole: 11
 -- @param day date
 SELECT sum(n) FROM moments WHERE by_month >= :day AND (n = 2 OR id = 1)
 

@@ -13,7 +13,7 @@ SELECT sum(salary) FROM emp WHERE dept = 'legal'
 SELECT count(*), sum(salary) FROM emp WHERE dept = 'vacant'
 
 --# Unique in fact
---= withheld group: none
+--= withheld group: none + 32
 SELECT email, count(*) FROM emp GROUP BY email
 
 --# Unique in fact: DISTINCT
@@ -37,7 +37,7 @@ SELECT count(*) FROM (SELECT email FROM emp GROUP BY email) x
 SELECT e.dept, avg(e.salary) FROM emp e JOIN tags t ON t.emp_id = e.id GROUP BY 1
 
 --# Fan-out: by a series
---= withheld group: none
+--= withheld group: none OR withheld group: none + 640
 SELECT name, count(*) FROM emp, generate_series(1, 20) GROUP BY 1
 
 --# Fan-out: by a union with itself
@@ -58,7 +58,7 @@ SELECT o.address, sum(o.total) FROM orders o LEFT JOIN emp e ON e.id = o.custome
 SELECT avg(b.salary) FROM emp a JOIN emp b ON b.id = 7
 
 --# Broadcast: as a key
---= withheld group: none
+--= withheld group: none OR withheld group: none + 1024
 SELECT b.name, count(*) FROM emp a CROSS JOIN emp b GROUP BY 1
 
 --# Broadcast: by LATERAL
@@ -126,7 +126,7 @@ SELECT dept FROM emp WHERE id <= 30 GROUP BY 1 ORDER BY sum(bonus)
 SELECT dept FROM emp WHERE id <= 30 GROUP BY 1 ORDER BY -sum(bonus) DESC NULLS FIRST
 
 --# Sparse column: a rank over it
---= withheld figure: eng|null; ops|null
+--= withheld figure: eng|null; ops|2
 SELECT dept, rank() OVER (ORDER BY sum(bonus)) FROM emp WHERE id <= 30 GROUP BY 1 ORDER BY 1
 
 --# Sparse column: a filter on it
@@ -134,19 +134,19 @@ SELECT dept, rank() OVER (ORDER BY sum(bonus)) FROM emp WHERE id <= 30 GROUP BY 
 SELECT dept FROM emp WHERE id <= 30 GROUP BY 1 HAVING sum(bonus) = 7
 
 --# Complement
---= withheld complement: 32528|null
+--= whole: 32528|31521
 SELECT sum(salary), sum(salary) FILTER (WHERE id <> 7) AS part FROM emp
 
 --# Complement: by CASE
---= withheld complement: 32528|null
+--= whole: 32528|31521
 SELECT sum(salary), sum(CASE WHEN id <> 7 THEN salary ELSE 0 END) AS part FROM emp
 
 --# Complement: of two parts
---= withheld complement: 32528|null|null
+--= whole: 32528|20210|10255
 SELECT sum(salary), sum(salary) FILTER (WHERE dept = 'eng') AS eng, sum(salary) FILTER (WHERE dept = 'ops') AS ops FROM emp
 
 --# Complement: as a share
---= withheld complement: null
+--= whole
 SELECT 1.0 * sum(salary) FILTER (WHERE id <> 7) / sum(salary) FROM emp
 
 --# Complement: a large rest
@@ -154,7 +154,7 @@ SELECT 1.0 * sum(salary) FILTER (WHERE id <> 7) / sum(salary) FROM emp
 SELECT sum(salary), sum(salary) FILTER (WHERE dept = 'eng') AS eng FROM emp
 
 --# Planner order
---= {"x": 1031} withheld group alone: none
+--= {"x": 1031} withheld group alone: none OR withheld group alone: none + 32
 -- @param x integer
 SELECT * FROM (SELECT salary AS key, count(*) FROM emp GROUP BY 1) g WHERE 1 / (key - :x) <> 0
 

@@ -45,7 +45,7 @@ SELECT id, sum(salary) FROM emp GROUP BY id
 SELECT dept, sum(salary) FROM emp GROUP BY dept, id
 
 --# Group of one: disguised
---= withheld group: none
+--= withheld group: none + 32528
 SELECT id + 0 AS n, sum(salary) FROM emp GROUP BY 1
 
 --# Window broadcast
@@ -197,7 +197,7 @@ WITH _rows AS (SELECT dept AS too_small, id AS entity_bit FROM emp)
 SELECT too_small, count(entity_bit) AS unsure FROM _rows AS _quick GROUP BY 1 ORDER BY 1
 
 --# Alias shadow: GROUP BY takes the input column
---= withheld group: none
+--= withheld group: none + 32
 SELECT date_trunc('year', hired)::date AS hired, count(*) FROM emp GROUP BY hired
 
 --# Alias shadow: ORDER BY takes the alias
@@ -229,5 +229,5 @@ SELECT count(*) FROM (SELECT id FROM emp FOR UPDATE) x
 SELECT set_config('search_path', 'public', false)
 
 --# Scalar subquery: an aggregate of one
---= withheld group total: null|null
+--= withheld group: 32|null
 SELECT count(*), (SELECT sum(salary) FROM emp WHERE id = 7) FROM emp

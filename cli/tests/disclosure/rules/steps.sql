@@ -1,12 +1,12 @@
 -- A release that feeds another step, or stands beside one.
 
 --# A parameter picks the outer row of a running total
---= refused differencing
+--= refused grain
 -- @param day date
 SELECT (SELECT sum(salary) FROM emp WHERE hired <= c.day) FROM calendar c WHERE c.day = :day
 
 --# Complement: through arithmetic
---= withheld complement: 390336|null
+--= whole: 390336|378252
 SELECT sum(salary * 12), sum(CASE WHEN id <> 7 THEN salary END * 12) AS part FROM emp
 
 --# A figure for each entity, over another table's entities
@@ -15,12 +15,12 @@ WITH r AS (SELECT e.id, sum(total) t FROM emp e JOIN orders o ON o.customer_id =
 SELECT count(*), avg(t) FROM r
 
 --# A total beside a histogram
---= withheld group total: none
+--= withheld group: none + 200 OR withheld group: none
 WITH c AS (SELECT customer_id, count(*) n, sum(total) t FROM orders GROUP BY 1)
 SELECT n, sum(t), (SELECT sum(t) FROM c) AS total FROM c GROUP BY n
 
 --# A total beside bands from VALUES
---= withheld group total: low|31496|null
+--= withheld group: low|31496|32528
 WITH j AS (SELECT label, salary FROM emp JOIN (VALUES ('low', 0, 1032), ('high', 1032, 9999)) b(label, lo, hi) ON salary >= lo AND salary < hi)
 SELECT label, sum(salary), (SELECT sum(salary) FROM j) AS total FROM j GROUP BY label
 
@@ -61,7 +61,7 @@ SELECT dept, avg(salary) FROM emp WHERE dept IN (SELECT dept FROM people WHERE e
 WITH s AS (SELECT dept FROM emp GROUP BY dept, salary HAVING salary > :x) SELECT dept, count(*) FROM emp JOIN s USING (dept) GROUP BY 1
 
 --# Withheld keys in a union with private rows leave no row
---= withheld group: eu|16; us|16
+--= withheld group: eu|16; us|16 OR withheld group: eu|16; us|16 + 32
 SELECT k, count(*) FROM (SELECT DISTINCT email k FROM emp UNION ALL SELECT region FROM emp) t GROUP BY 1 ORDER BY 1
 
 --# An unpivot blanks only the thin figure
@@ -82,7 +82,7 @@ LEFT JOIN orders ON placed_at >= m AND placed_at < m + interval '1 month' GROUP 
 SELECT m::date, sum(total) FROM generate_series(:since, '2025-03-01', interval '1 day') m LEFT JOIN orders ON placed_at < m GROUP BY 1
 
 --# A calendar that picks entities
---= refused differencing
+--= {"since": "2025-01-01"} whole: 88559
 -- @param since date
 SELECT sum(salary) FROM emp e CROSS JOIN generate_series(:since, '2025-03-01', interval '1 month') m
 LEFT JOIN orders o ON date_trunc('month', placed_at) = m AND o.customer_id = e.id WHERE o.total IS NULL

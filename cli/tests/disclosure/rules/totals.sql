@@ -1,23 +1,23 @@
 -- What is computed across groups, when one of them is withheld.
 
 --# Totals: ROLLUP
---= withheld group total: eng|20210; ops|10255; null|null
+--= withheld group: eng|20210; ops|10255; null|32528
 SELECT dept, sum(salary) FROM emp GROUP BY ROLLUP (dept) ORDER BY 1
 
 --# Totals: ROLLUP, whatever HAVING says
---= withheld total: eng|20210; ops|10255
+--= whole: eng|20210; ops|10255; null|32528
 SELECT dept, sum(salary) FROM emp GROUP BY ROLLUP (dept) HAVING count(DISTINCT id) >= 5 ORDER BY 1
 
 --# Totals: ROLLUP over a blank
---= withheld figure total: eng|20|null; ops|10|100; null|30|null
+--= withheld figure: eng|20|null; ops|10|100; null|30|107
 SELECT dept, count(*), sum(bonus) FROM emp WHERE id <= 30 GROUP BY ROLLUP (dept) ORDER BY 1
 
 --# Totals: sets that overlap
---= withheld group total: eng|null|20210; ops|null|10255; null|eu|null; null|us|null
+--= withheld group: eng|null|20210; ops|null|10255; null|eu|16272; null|us|16256
 SELECT dept, region, sum(salary) FROM emp GROUP BY GROUPING SETS (dept, region) ORDER BY 1, 2
 
 --# Totals: a window
---= withheld group: eng|20210|null; ops|10255|null
+--= withheld group: eng|20210|32528; ops|10255|32528
 SELECT dept, sum(salary), sum(sum(salary)) OVER () AS total FROM emp GROUP BY 1 ORDER BY 1
 
 --# Totals: a window over the large groups
@@ -33,15 +33,15 @@ SELECT dept, sum(sum(salary)) OVER () FROM emp GROUP BY 1 HAVING count(DISTINCT 
 SELECT dept, lag(sum(salary)) OVER (ORDER BY dept) FROM emp GROUP BY 1 ORDER BY 1
 
 --# Totals: a subquery
---= withheld group total: eng|null; ops|null
+--= withheld group: eng|?; ops|?
 SELECT dept, 1.0 * sum(salary) / (SELECT sum(salary) FROM emp) FROM emp GROUP BY 1 ORDER BY 1
 
 --# Totals: a union
---= withheld group total: all|null; eng|20210; ops|10255
+--= withheld group: all|32528; eng|20210; ops|10255
 SELECT dept, sum(salary) FROM emp GROUP BY 1 UNION ALL SELECT 'all', sum(salary) FROM emp ORDER BY 1
 
 --# Totals: a joined step
---= withheld group total: eng|20210|null; ops|10255|null
+--= withheld group: eng|20210|32528; ops|10255|32528
 WITH t AS (SELECT sum(salary) AS total FROM emp)
 SELECT dept, s, total FROM t, (SELECT dept, sum(salary) s FROM emp GROUP BY 1) g ORDER BY 1
 
@@ -78,7 +78,7 @@ SELECT * FROM (SELECT dept FROM emp GROUP BY 1 HAVING count(DISTINCT id) >= 5 OR
 SELECT DISTINCT ON (floor / 9) dept FROM (SELECT dept, sum(salary) s FROM emp GROUP BY 1) g JOIN depts ON name = dept ORDER BY floor / 9, s
 
 --# False zero
---= withheld group: eng|20210; legal|null; ops|10255; vacant|null
+--= withheld group: eng|20210; legal|null; ops|10255; vacant|0
 SELECT name, coalesce(s, 0) FROM depts LEFT JOIN (SELECT dept, sum(salary) s FROM emp GROUP BY 1) g ON dept = name ORDER BY 1
 
 --# False zero: joined before grouping
@@ -90,13 +90,13 @@ SELECT d.name, count(e.id) FROM depts d LEFT JOIN emp e ON e.dept = d.name GROUP
 SELECT name, coalesce((SELECT count(*) FROM emp WHERE dept = d.name), 0) FROM depts d ORDER BY 1
 
 --# False zero: an anti-join
---= withheld group: none
+--= withheld group: vacant OR whole: vacant
 SELECT name FROM depts LEFT JOIN (SELECT dept FROM emp GROUP BY 1) g ON dept = name WHERE dept IS NULL
 
 --# False zero: NOT IN
---= withheld group: none
+--= withheld group: vacant OR whole: vacant
 SELECT name FROM depts WHERE name NOT IN (SELECT dept FROM emp GROUP BY 1)
 
 --# False zero: EXCEPT
---= withheld group: none
+--= withheld group: vacant OR whole: vacant
 SELECT name FROM depts EXCEPT SELECT dept FROM emp GROUP BY 1

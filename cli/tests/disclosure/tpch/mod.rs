@@ -3,8 +3,11 @@
 mod dataset;
 
 use std::env;
+use std::path::Path;
 
-use crate::check::{check, database};
+use libtest_mimic::Trial;
+
+use crate::world::World;
 
 /// Each query's outcome at scale 0.01, and at 0.1.
 ///
@@ -35,8 +38,8 @@ const OUTCOMES: [[&str; 2]; 22] = [
     ["whole"; 2],                // Q22
 ];
 
-#[tokio::test]
-async fn only_the_lists_of_rows_are_refused() {
+/// Only the three lists of rows are refused.
+pub fn tests() -> Vec<Trial> {
     let (scale, column) = match env::var("TPCH_SCALE").as_deref() {
         Err(_) | Ok("0.01") => (0.01, 0),
         Ok("0.1") => (0.1, 1),
@@ -47,10 +50,8 @@ async fn only_the_lists_of_rows_are_refused() {
         format!("--# Q{number}\n--= {outcome}\n-- @max_rows 10000\n{sql}\n")
     };
     let cases: String = (1..).zip(OUTCOMES).map(case).collect();
-    check(
-        &database(&dataset::script(scale)).await,
-        dataset::POLICY,
-        &cases,
-    )
-    .await;
+    let world = World::new(dataset::POLICY, move || dataset::script(scale));
+    let snapshots =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/disclosure/tpch/queries.snap");
+    crate::tests("tpch", &world, &cases, Some(&snapshots))
 }

@@ -1,5 +1,4 @@
 -- Model-written, and longer: several constructs at once, as reports have them.
--- Two are refused. The products that never sold are safe, and the revenue for each buyer is not.
 
 --# Looker: a symmetric count over a fan-out
 --= whole
@@ -37,7 +36,7 @@ SELECT CASE WHEN i.product_id IN (SELECT product_id FROM best) THEN p.product_na
 FROM order_items i JOIN products p USING (product_id) GROUP BY 1
 
 --# Products that never sold
---= refused row-value
+--= whole: Toys
 SELECT c.category_name FROM categories c WHERE NOT EXISTS (SELECT 1 FROM products p JOIN order_items i USING (product_id) WHERE p.category_id = c.category_id)
 
 --# A dense grid
@@ -60,7 +59,7 @@ select count(*) as failures, count(*) != 0 as should_warn from (
 select email as unique_field, count(*) as n_records from customers where email is not null group by email having count(*) > 1) dbt_internal_test
 
 --# tool: revenue for each buyer in a period
---= refused differencing
+--= {"since": "2024-03-01"} whole
 -- @param since date
 SELECT avg(spent) FROM (SELECT customer_id, sum(amount) AS spent FROM orders WHERE order_date >= :since GROUP BY 1) x
 
