@@ -7,11 +7,11 @@ use serde::Serialize;
 use sqlx::postgres::PgRow;
 use sqlx::postgres::types::Oid;
 use sqlx::{
-    AssertSqlSafe, Connection, Database, Describe, Executor, PgConnection, Postgres, Row,
-    SqlSafeStr, Statement,
+    AssertSqlSafe, Column, ColumnOrigin, Connection, Database, Describe, Either, Executor,
+    PgConnection, Postgres, Row, SqlSafeStr, Statement,
 };
 use tallygate::catalog;
-use tallygate::spec::{PgType, Schema, Session};
+use tallygate::spec::{PgType, Schema, Session, TableKind, TableName};
 use tallygate_compiler::{CheckedQuery, CheckedTool, Diagnostic, Diagnostics, Project};
 
 /// What a database says of a project.
@@ -47,9 +47,29 @@ pub async fn project(connection: &mut PgConnection, project: &Project) -> Result
 /// The first half of [`project`].
 pub async fn tables(connection: &mut PgConnection, project: &Project) -> Result<Schema> {
     let relations = catalog::relations(connection).await?;
+    let relations = project.undenied(&relations, &inheritance(connection).await?)?;
     let mut schema = catalog::schema(connection, &project.listed(&relations)?).await?;
     schema.functions = waived_functions(connection, project).await?;
+    schema.deny = project.deny();
     Ok(schema)
+}
+
+/// Each parent in the database, with a partition or a child of it.
+pub async fn inheritance(connection: &mut PgConnection) -> Result<Vec<(TableName, TableName)>> {
+    const PAIRS: &str = "
+        SELECT pn.nspname::text, p.relname::text, cn.nspname::text, c.relname::text
+        FROM pg_catalog.pg_inherits i
+        JOIN pg_catalog.pg_class p ON p.oid = i.inhparent
+        JOIN pg_catalog.pg_namespace pn ON pn.oid = p.relnamespace
+        JOIN pg_catalog.pg_class c ON c.oid = i.inhrelid
+        JOIN pg_catalog.pg_namespace cn ON cn.oid = c.relnamespace
+        WHERE c.relkind IN ('r', 'p', 'f')";
+    let table = |schema, name| TableName { schema, name };
+    let pairs = sqlx::query_as(PAIRS).fetch_all(connection).await?;
+    let pairs = pairs.into_iter();
+    Ok(pairs
+        .map(|(a, b, c, d)| (table(a, b), table(c, d)))
+        .collect())
 }
 
 /// The second half of [`project`].
@@ -62,7 +82,7 @@ pub async fn queries(
     configure(connection, &session).await?;
     let (mut tools, mut diagnostics) = (Vec::new(), checked.diagnostics.to_vec());
     for query in &checked.queries {
-        match describe(connection, query).await? {
+        match describe(connection, query, &schema).await? {
             Ok(described) => tools.push(described),
             Err(diagnostic) => diagnostics.push(diagnostic),
         }
@@ -127,9 +147,10 @@ async fn configure(connection: &mut PgConnection, session: &Session) -> Result<(
 async fn describe(
     connection: &mut PgConnection,
     query: &CheckedQuery,
+    schema: &Schema,
 ) -> Result<Result<Described, Diagnostic>> {
     let mut savepoint = connection.begin().await?;
-    let outcome = ask(&mut savepoint, query).await;
+    let outcome = ask(&mut savepoint, query, schema).await;
     savepoint.rollback().await?;
     match outcome {
         Ok(described) => Ok(described),
@@ -143,22 +164,69 @@ async fn describe(
 async fn ask(
     connection: &mut PgConnection,
     query: &CheckedQuery,
+    schema: &Schema,
 ) -> Result<Result<Described, Diagnostic>> {
     let tool = match query.finish(&result_types(connection, query).await?) {
         Ok(tool) => tool,
         Err(mistake) => return Ok(Err(*mistake)),
     };
-    let sql = AssertSqlSafe(tool.sql()).into_sql_str();
+    let mut describe = describe_at_any_depth(connection, tool.sql()).await?;
+    correct_nullability(&mut describe, schema);
     let cache = serde_json::to_string_pretty(&CacheFile {
         db_name: Postgres::NAME,
         query: tool.sql(),
-        describe: connection.describe(sql).await?,
+        describe,
         hash: &tool.spec().sql_hash,
     })? + "\n";
     // sqlx names a column's table as the search path allows. Its macros have `public` on theirs,
     // and a gateway's session does not. Inside a JSON string these quotes would be escaped.
     let cache = cache.replace(r#""table": "public."#, r#""table": ""#);
     Ok(Ok(Described { tool, cache }))
+}
+
+/// sqlx guesses which columns are nullable from the plan's JSON, and cannot decode a plan that is more
+/// than about 60 nodes deep. Every column's alias overrides that guess, so it can be left out.
+async fn describe_at_any_depth(
+    connection: &mut PgConnection,
+    sql: &str,
+) -> sqlx::Result<Describe<Postgres>> {
+    let sql = || AssertSqlSafe(sql).into_sql_str();
+    match connection.describe(sql()).await {
+        Err(sqlx::Error::ColumnDecode { source, .. }) if source.is::<serde_json::Error>() => {
+            let statement = connection.prepare(sql()).await?;
+            let parameters = statement.parameters().and_then(Either::left);
+            Ok(Describe {
+                columns: statement.columns().to_vec(),
+                parameters: parameters.map(|types| Either::Left(types.to_vec())),
+                nullable: vec![None; statement.columns().len()],
+            })
+        }
+        described => described,
+    }
+}
+
+/// The columns that `schema.sql` writes without `NOT NULL`, even if they declare it. A foreign table's
+/// stand-in keeps its declarations, since they count for nothing there too.
+pub fn nullable_columns(schema: &Schema) -> impl Iterator<Item = (&TableName, &str)> {
+    let local = (schema.tables.iter()).filter(|table| table.kind != TableKind::ForeignTable);
+    local.flat_map(|table| {
+        let nullable = table.columns.iter().filter(|column| !column.not_null);
+        nullable.map(|column| (&table.name, &*column.name))
+    })
+}
+
+/// sqlx believes a `NOT NULL` that is not validated, and would so tell the real database from a throwaway.
+fn correct_nullability(describe: &mut Describe<Postgres>, schema: &Schema) {
+    let unquoted = |name: &str| name.replace('"', "");
+    for (column, nullable) in describe.columns.iter().zip(&mut describe.nullable) {
+        if let ColumnOrigin::Table(origin) = column.origin()
+            && nullable_columns(schema).any(|(table, name)| {
+                *name == *origin.name && unquoted(&table.to_string()) == unquoted(&origin.table)
+            })
+        {
+            *nullable = Some(true);
+        }
+    }
 }
 
 /// sqlx fails to describe a multirange, so PostgreSQL names the types, in a join that reads no row.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow};
-use serde::Deserialize;
 use sqlx::{PgConnection, Row};
 use tallygate::spec::{TableName, Tool, quote_name};
 
@@ -15,25 +14,10 @@ const SMALL_TABLE: f64 = 5_000.;
 /// An index pays when a filter keeps no more than this share of the rows.
 const SELECTIVE: f64 = 0.1;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Explained {
-    plan: Node,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Node {
-    #[serde(rename = "Node Type")]
-    kind: String,
-    schema: Option<String>,
-    #[serde(rename = "Relation Name")]
-    table: Option<String>,
+/// One sequential scan in a plan.
+struct Scan {
     filter: Option<String>,
-    #[serde(rename = "Plan Rows")]
     rows: f64,
-    #[serde(default)]
-    plans: Vec<Node>,
 }
 
 pub async fn run(call: OneCall, analyze: bool, on_samples: bool) -> Result<()> {
@@ -57,11 +41,8 @@ pub async fn run(call: OneCall, analyze: bool, on_samples: bool) -> Result<()> {
     for row in explain(if analyze { "ANALYZE, BUFFERS" } else { "COSTS" }).await? {
         output(row.try_get(0)?);
     }
-    let tree = explain("VERBOSE, FORMAT JSON").await?;
-    let tree: Vec<Explained> = serde_json::from_str(tree[0].try_get_unchecked(0)?)?;
-    let mut scans = BTreeMap::new();
-    tree.iter()
-        .for_each(|explained| collect_scans(&explained.plan, &mut scans));
+    let plan = explain("VERBOSE, FORMAT JSON").await?;
+    let scans = sequential_scans(connection, plan[0].try_get_unchecked(0)?).await?;
 
     output(if scans.is_empty() {
         "\nNo table is scanned from end to end."
@@ -77,26 +58,29 @@ pub async fn run(call: OneCall, analyze: bool, on_samples: bool) -> Result<()> {
     Ok(())
 }
 
-fn collect_scans<'n>(node: &'n Node, scans: &mut BTreeMap<TableName, Vec<&'n Node>>) {
-    if let ("Seq Scan", Some(schema), Some(name)) =
-        (&*node.kind, node.schema.clone(), node.table.clone())
-        && schema != "pg_catalog"
-    {
-        scans
-            .entry(TableName { schema, name })
-            .or_default()
-            .push(node);
+/// PostgreSQL searches the plan, which may be nested more deeply than serde_json will read.
+async fn sequential_scans(
+    connection: &mut PgConnection,
+    plan: &str,
+) -> Result<BTreeMap<TableName, Vec<Scan>>> {
+    const SCANS: &str = r#"
+        SELECT node ->> 'Schema', node ->> 'Relation Name', node ->> 'Filter', (node ->> 'Plan Rows')::float8
+        FROM jsonb_path_query($1::jsonb, 'strict $.** ? (@."Node Type" == "Seq Scan")') node
+        WHERE node ->> 'Schema' <> 'pg_catalog'"#;
+    let found = sqlx::query_as(SCANS).bind(plan).fetch_all(connection);
+    let mut scans: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (schema, name, filter, rows) in found.await? {
+        let table = TableName { schema, name };
+        scans.entry(table).or_default().push(Scan { filter, rows });
     }
-    node.plans
-        .iter()
-        .for_each(|child| collect_scans(child, scans));
+    Ok(scans)
 }
 
 async fn describe_scans(
     connection: &mut PgConnection,
     tool: &Tool,
     table: &TableName,
-    scans: &[&Node],
+    scans: &[Scan],
 ) -> Result<String> {
     const SIZE: &str = "
         SELECT reltuples::float8, pg_size_pretty(pg_table_size(oid)), ARRAY(

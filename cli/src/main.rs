@@ -11,7 +11,7 @@ use tallygate_cli::{bundle, check, demo, explain, grants, init, prepare, review,
 const EXAMPLE: &str = "\
 From your database to a tool:
   tallygate init sales --database-url URL && cd sales
-  (uncomment tables in queries/policy.toml, and write queries/NAME.sql)
+  (in queries/policy.toml uncomment tables and choose `exact`, then write queries/NAME.sql)
   tallygate prepare --database-url URL
   tallygate grants --role gateway | psql URL
   cargo build --release";
@@ -60,7 +60,7 @@ enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
-    /// Run one file's guarded SQL without a build, and see what is withheld and why
+    /// Run one file's guarded SQL without a build, and see what is withheld or approximate, and why
     Try(Call),
     /// Show one tool's plan, its sequential scans, and indexes that could spare them
     Explain {

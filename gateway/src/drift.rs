@@ -14,7 +14,8 @@ use crate::{catalog, statements};
 
 /// Calls that end this soon after a check share it, which keeps a busy tool at one round trip.
 const SHARED_FOR: Duration = Duration::from_millis(2);
-/// The fingerprint leaves out renames beneath a view and of types, which change no value.
+/// The fingerprint leaves out renames beneath a view and of types, which change no value, and the
+/// columns of partitions and children, which may be thousands.
 const MAX_AGE: Duration = Duration::from_secs(10);
 
 /// One for each tool, so that a lock on one tool's view holds up no other tool.

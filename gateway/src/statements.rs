@@ -180,10 +180,21 @@ pub(crate) async fn schema(conn: &mut PgConnection, tables: &[TableName]) -> Res
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE (n.nspname, c.relname) IN (SELECT * FROM unnest($1::name[], $2::name[]))
               AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+        ), part (whole, oid) AS (
+            -- Reading a table also reads its partitions and its children.
+            SELECT oid, oid FROM listed
+            UNION
+            SELECT p.whole, i.inhrelid FROM part p JOIN pg_inherits i ON i.inhparent = p.oid
+        ), nullable AS (
+            -- Nothing enforces NOT NULL on a foreign table, and one that is NOT VALID spares old rows.
+            SELECT DISTINCT p.whole, a.attname
+            FROM part p JOIN pg_class c ON c.oid = p.oid JOIN pg_attribute a ON a.attrelid = p.oid
+            WHERE NOT a.attnotnull OR c.relkind = 'f' OR (a.attrelid, a.attnum) IN (
+                SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated)
         ), attribute AS (
-            SELECT a.attrelid, a.attnum, a.attname, a.atttypid,
-                a.attnotnull AND l.relkind <> 'f' AS not_null
+            SELECT a.attrelid, a.attnum, a.attname, a.atttypid, n.whole IS NULL AS not_null
             FROM listed l JOIN pg_attribute a ON a.attrelid = l.oid
+            LEFT JOIN nullable n ON (n.whole, n.attname) = (l.oid, a.attname)
             WHERE a.attnum > 0 AND NOT a.attisdropped
         ), unwrapped (declared, oid, is_array, depth) AS (
             SELECT DISTINCT atttypid, atttypid, false, 0 FROM attribute

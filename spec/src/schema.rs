@@ -20,6 +20,9 @@ pub struct Schema {
     /// The schema of each function that a waiver names without one, unless that is `pg_catalog`.
     #[serde(default)]
     pub functions: BTreeMap<String, String>,
+    /// The policy's `deny` when the tables were chosen. Only the database can tell what it covers.
+    #[serde(default)]
+    pub deny: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

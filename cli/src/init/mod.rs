@@ -65,23 +65,29 @@ pub async fn run(dir: &Path, checkout: Option<&Path>, database_url: Option<&str>
     }
 
     progress("Created", &dir.display().to_string());
+    let choose = format!(
+        "choose one of these for each private table:\n       {}",
+        policy::CHOICES.join("\n       ")
+    );
     if database_url.is_some() {
         prepare::run(dir, database_url, false).await?;
-        output(
+        output(&format!(
             "Next, in that folder:
   1. uncomment the tables that queries may read, in queries/policy.toml
-  2. write queries/NAME.sql
-  3. run `tallygate prepare --database-url URL`, then `cargo build --release`",
-        );
+  2. {choose}
+  3. write queries/NAME.sql
+  4. run `tallygate prepare --database-url URL`, then `cargo build --release`",
+        ));
         return Ok(());
     }
-    output(
+    output(&format!(
         "Next, in that folder:
   1. put your tables in schema.sql, and some sample rows in seed.sql
   2. list the tables in queries/policy.toml
-  3. write queries/NAME.sql
-  4. run `tallygate prepare`, then `tallygate demo`",
-    );
+  3. {choose}
+  4. write queries/NAME.sql
+  5. run `tallygate prepare`, then `tallygate demo`",
+    ));
     Ok(())
 }
 

@@ -14,10 +14,22 @@ const HEADER: &str = "\
 ##   dimensions  what arguments may filter on; which values occur is no secret
 ##   hidden      columns that no query may name
 ## For reference data, whose rows may leave, write `public = true` in place of `entity`.
+##
+## Each private table must also say whether its figures are exact. That is not guessed, so its block
+## holds both choices. A list is between the two: with `exact = [\"status\"]`, counts by status are
+## exact, and a figure that reads any other column is approximate. Approximate figures may need:
+##   bounds           the least and the most that a value counts for: `bounds = { total = [0, 900] }`
+##   rows_per_entity  how many of one entity's rows count in full in a group: `rows_per_entity = 6`
 
 ## Every reported group holds at least this many entities.
 min_group_size = 5
 ";
+
+/// What a private table can say of its figures, and what each choice gives up.
+pub const CHOICES: [&str; 2] = [
+    "exact = true    # psql's figures, but subtracting two answers can give one entity's value",
+    "exact = false   # subtracting gives nobody's value, but every figure has noise",
+];
 
 /// Found anywhere in a name.
 const SECRETS: [&str; 19] = [
@@ -148,7 +160,8 @@ fn block(schema: &Schema, table: &Table, owner: Option<&Owner>) -> Vec<String> {
     let others = || table.columns.iter().filter(|it| it.name != *column);
     let dimensions = others()
         .filter(|it| plain(&it.name) && !is_secret(&it.name) && Some(&it.name) != sole_key(table))
-        .filter_map(|it| dimension(schema, it));
+        .filter(|it| is_dimension(schema, it))
+        .map(|it| it.name.clone());
     let hidden = others()
         .map(|it| it.name.clone())
         .filter(|it| is_secret(it));
@@ -161,18 +174,19 @@ fn block(schema: &Schema, table: &Table, owner: Option<&Owner>) -> Vec<String> {
             lines.push(format!("{setting} = [{}]", values.join(", ")));
         }
     }
+    // These stay comments when the block is uncommented, so that nobody chooses by accident.
+    lines.push("# Uncomment one of these:".to_owned());
+    lines.extend(CHOICES.map(|choice| format!("# {choice}")));
     lines
 }
 
-fn dimension(schema: &Schema, column: &TableColumn) -> Option<String> {
+fn is_dimension(schema: &Schema, column: &TableColumn) -> bool {
     let name = column.name.to_lowercase();
-    let category = match column.ty.0.as_str() {
-        "date" | "timestamp" | "timestamptz" => return Some(format!("month({})", column.name)),
-        "bool" => true,
+    match column.ty.0.as_str() {
+        "bool" | "date" | "timestamp" | "timestamptz" => true,
         "text" | "varchar" | "bpchar" => CATEGORIES.iter().any(|word| name.ends_with(word)),
         _ => schema.enums.contains_key(&column.ty),
-    };
-    category.then(|| column.name.clone())
+    }
 }
 
 fn is_secret(column: &str) -> bool {

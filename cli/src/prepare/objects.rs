@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use sqlx::{Connection, PgConnection};
+use tallygate::catalog;
 use tallygate::spec::Schema;
 
-use crate::describe::Described;
+use crate::describe::{self, Described};
 
 /// So that the text owes nothing to the role's or the policy's settings.
 const SETTINGS: &str = "
@@ -38,6 +39,8 @@ pub(super) async fn statements(
         homes.extend(tool.query().schemas_named().iter().cloned());
     }
 
+    let (column_schemas, column_tables, columns) = nullable_columns(connection, schema).await?;
+
     let mut savepoint = connection.begin().await?;
     sqlx::raw_sql(SETTINGS).execute(&mut *savepoint).await?;
     type Row = (String, i32, Option<String>, Option<String>, Vec<String>);
@@ -47,6 +50,9 @@ pub(super) async fn statements(
         .bind(homes)
         .bind(functions)
         .bind(Vec::from_iter(schema.extension_schemas.iter().cloned()))
+        .bind(column_schemas)
+        .bind(column_tables)
+        .bind(columns)
         .fetch_all(&mut *savepoint)
         .await?;
     savepoint.rollback().await?;
@@ -65,6 +71,21 @@ pub(super) async fn statements(
     let first = ordered.iter().filter_map(|object| object.sql.clone());
     let last = ordered.iter().filter_map(|object| object.last.clone());
     Ok(first.chain(last).collect())
+}
+
+/// The schemas, tables and names of the columns that a lock would call nullable. The new file must give
+/// the same lock, and a parent cannot be stricter than its child.
+async fn nullable_columns(
+    connection: &mut PgConnection,
+    schema: &Schema,
+) -> Result<(Vec<String>, Vec<String>, Vec<String>)> {
+    let inheritance = describe::inheritance(connection).await?;
+    let parents = BTreeSet::from_iter(inheritance.into_iter().map(|(parent, _)| parent));
+    let parents = catalog::schema(connection, &Vec::from_iter(parents)).await?;
+    let columns = (describe::nullable_columns(schema))
+        .chain(describe::nullable_columns(&parents))
+        .map(|(table, column)| (table.schema.clone(), table.name.clone(), column.to_owned()));
+    Ok(columns.collect())
 }
 
 fn visit<'a>(

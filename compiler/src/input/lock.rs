@@ -31,6 +31,8 @@ pub(crate) struct Described {
 struct File {
     version: u32,
     #[serde(default)]
+    deny: BTreeSet<String>,
+    #[serde(default)]
     extension_schemas: BTreeSet<String>,
     #[serde(default)]
     overloaded_operators: BTreeSet<String>,
@@ -135,6 +137,7 @@ impl Lock {
             tables: tables.collect(),
             enums: file.enums,
             functions: file.functions,
+            deny: file.deny,
             extension_schemas: file.extension_schemas,
             overloaded_operators: file.overloaded_operators,
         };
@@ -153,6 +156,7 @@ impl fmt::Display for Lock {
             "# Written by `tallygate prepare`. Commit it, and do not edit it."
         )?;
         field(f, "version", VERSION)?;
+        field(f, "deny", &self.schema.deny)?;
         field(f, "extension_schemas", &self.schema.extension_schemas)?;
         field(f, "overloaded_operators", &self.schema.overloaded_operators)?;
         field(f, "functions", &self.schema.functions)?;

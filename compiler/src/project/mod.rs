@@ -5,7 +5,7 @@ pub mod tool;
 
 pub use build_script::build;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
@@ -212,7 +212,28 @@ impl Project {
             .collect()
     }
 
-    /// Which of the database's `relations` the policy lists.
+    /// The database's `relations`, without those that share rows with a denied table. `inheritance`
+    /// holds each parent with a partition or a child.
+    pub fn undenied(
+        &self,
+        relations: &[TableName],
+        inheritance: &[(TableName, TableName)],
+    ) -> Result<Vec<TableName>, Diagnostics> {
+        self.policy.undenied(relations, inheritance)
+    }
+
+    /// For [`Schema::deny`].
+    pub fn deny(&self) -> BTreeSet<String> {
+        self.policy.deny()
+    }
+
+    /// The project as the first release read it, when every figure was exact. It is for comparing.
+    pub fn with_undecided_as_exact(mut self) -> Self {
+        self.policy.take_undecided_as_exact();
+        self
+    }
+
+    /// Which of the database's [undenied](Self::undenied) `relations` the policy lists.
     pub fn listed(&self, relations: &[TableName]) -> Result<Vec<TableName>, Diagnostics> {
         let listings = self
             .policy
@@ -319,6 +340,7 @@ impl Project {
         is_cached: impl Fn(&CheckedTool) -> bool,
     ) -> Result<Compiled, Diagnostics> {
         let lock = self.lock.as_ref().map_err(Diagnostics::clone)?;
+        self.policy.check_deny(lock.schema())?;
         let catalog = Catalog::new(&self.policy, lock.schema(), Code::Unprepared)?;
         let Report {
             queries,

@@ -1,10 +1,10 @@
 //! `policy.toml` as it is written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::tz::TimeZone;
 use serde::Deserialize;
-use tallygate_spec::{Mask, TableName};
+use tallygate_spec::{Mask, Schema, TableName};
 use toml::Spanned;
 use wildmatch::WildMatch;
 
@@ -22,7 +22,7 @@ struct File {
     time_zone: Option<Text>,
     search_path: Option<Vec<String>>,
     #[serde(default)]
-    deny: Vec<String>,
+    deny: Vec<Text>,
     #[serde(default)]
     allow: Allow,
     #[serde(default)]
@@ -65,7 +65,7 @@ pub struct Policy {
     pub time_zone: TimeZone,
     pub search_path: Vec<String>,
     allow: Allow,
-    deny: Vec<String>,
+    deny: Vec<Text>,
     tables: BTreeMap<Text, Entry>,
 }
 
@@ -235,6 +235,73 @@ impl Policy {
         }
     }
 
+    /// `tables` without those that share rows with a denied table: its partitions and children at any
+    /// depth, and every table that reads one of these as its own partition or child. `inheritance`
+    /// holds each parent with a child.
+    ///
+    /// A glob passes over such a table. An entry that names one is a mistake.
+    pub fn undenied(
+        &self,
+        tables: &[TableName],
+        inheritance: &[(TableName, TableName)],
+    ) -> Result<Vec<TableName>, Diagnostics> {
+        let tables: Vec<_> = tables.iter().collect();
+        let denied = tables.iter().filter(|table| self.denies(table));
+        let mut causes: BTreeMap<_, _> = denied.map(|table| (*table, *table)).collect();
+        let downward = || inheritance.iter().map(|(parent, child)| (parent, child));
+        spread(&mut causes, downward());
+        spread(
+            &mut causes,
+            downward().map(|(parent, child)| (child, parent)),
+        );
+        // `list` passes over a table that `deny` names, which must still hide its namesakes.
+        causes.retain(|table, cause| table != cause);
+
+        let names = self.tables.keys().filter(|key| !is_glob(key.get_ref()));
+        let mistakes: Vec<_> = names
+            .filter_map(|key| {
+                let table = self.find(key.get_ref(), &tables)?;
+                let cause = causes.get(table)?;
+                let message = format!("`{table}` holds rows of `{cause}`, which `deny` names");
+                Some(mistake(key, message).help(
+                    "a table shares its rows with its partitions and children. Delete this entry, or list a view of the rows that queries may read",
+                ))
+            })
+            .collect();
+        if !mistakes.is_empty() {
+            return Err(self.report(mistakes));
+        }
+        let kept = tables
+            .into_iter()
+            .filter(|table| !causes.contains_key(table));
+        Ok(kept.cloned().collect())
+    }
+
+    pub fn deny(&self) -> BTreeSet<String> {
+        self.deny.iter().map(ToString::to_string).collect()
+    }
+
+    /// Refuses a lock that is older than a part of `deny`, since it may hold a denied table's partition.
+    pub fn check_deny(&self, locked: &Schema) -> Result<(), Diagnostics> {
+        let mut patterns = self.deny.iter();
+        let Some(new) = patterns.find(|pattern| !locked.deny.contains(pattern.get_ref())) else {
+            return Ok(());
+        };
+        let message = format!("schema.lock was written before `deny` had `{new}`");
+        let refusal = Refusal::new(Code::Unprepared, new.span().into(), message).help(
+            "run `tallygate prepare`, which looks up the partitions and children that it covers",
+        );
+        Err(self.report(vec![refusal]))
+    }
+
+    /// Gives `exact = true` to each private table that does not say, as the first release did.
+    pub fn take_undecided_as_exact(&mut self) {
+        for (key, entry) in self.tables.iter_mut().filter(|(_, entry)| !entry.public) {
+            let exact = Spanned::new(key.span(), WrittenExact::All(true));
+            entry.exact.get_or_insert(exact);
+        }
+    }
+
     /// Whether a glob would list this table if the database had it.
     pub fn might_list(&self, name: &str) -> bool {
         let table = self.qualify(name);
@@ -265,8 +332,8 @@ impl Policy {
     }
 
     fn denies(&self, table: &TableName) -> bool {
-        self.deny
-            .iter()
+        let mut patterns = self.deny.iter().map(Spanned::get_ref);
+        patterns
             .any(|pattern| matches(pattern, &table.name) || matches(pattern, &table.to_string()))
     }
 
@@ -282,6 +349,22 @@ impl Policy {
         match name.split_once('.') {
             Some((schema, name)) => (vec![schema], name),
             None => (self.search_path.iter().map(String::as_str).collect(), name),
+        }
+    }
+}
+
+/// Passes each table's cause on along `links`, until no table is left to reach.
+fn spread<'a>(
+    causes: &mut BTreeMap<&'a TableName, &'a TableName>,
+    links: impl Iterator<Item = (&'a TableName, &'a TableName)> + Clone,
+) {
+    let mut known = 0;
+    while known < causes.len() {
+        known = causes.len();
+        for (from, to) in links.clone() {
+            if let Some(cause) = causes.get(from).copied() {
+                causes.entry(to).or_insert(cause);
+            }
         }
     }
 }

@@ -1,5 +1,8 @@
 //! `init` and `prepare` on a team's own database, and the command line's manners.
 
+mod deny;
+mod not_null;
+#[path = "../project/mod.rs"]
 mod project;
 
 use std::sync::LazyLock;
@@ -12,9 +15,13 @@ const POLICY: &str = "queries/policy.toml";
 static SERVER: LazyLock<Server> = LazyLock::new(|| Server::start().unwrap());
 
 async fn shop() -> (Project, Database) {
+    initialized(include_str!("shop.sql")).await
+}
+
+/// A database that `schema` makes, and the project that `init` writes for it.
+async fn initialized(schema: &str) -> (Project, Database) {
     let database = SERVER.database().await.unwrap();
-    let schema = include_str!("own_database/shop.sql");
-    database.run("shop.sql", schema).await.unwrap();
+    database.run("schema", schema).await.unwrap();
     let project = Project::library();
     std::fs::remove_dir_all(project.path("")).unwrap();
     std::fs::create_dir(project.path("")).unwrap();
@@ -34,7 +41,7 @@ async fn every_suggested_block_works_and_then_needs_no_real_database() {
     assert!(!project.read("queries/schema.lock").contains("[tables"));
     let policy = project.read(POLICY);
     for line in [
-        "# [tables.customers]\n# entity = \"id\"\n# dimensions = [\"tier\", \"month(joined)\"]\n# hidden = [\"email\", \"password_hash\"]",
+        "# [tables.customers]\n# entity = \"id\"\n# dimensions = [\"tier\", \"joined\"]\n# hidden = [\"email\", \"password_hash\"]",
         "# [tables.orders]\n# entity = \"placed_by\"",
         "# entity = \"sale -> orders(id)\"",
     ] {
@@ -46,6 +53,15 @@ async fn every_suggested_block_works_and_then_needs_no_real_database() {
                  SELECT calc.twice(2) AS four, count(*) AS n FROM open_orders";
     project.write("queries/open.sql", query);
     let prepare = ["prepare", "--database-url", database.url()];
+    let blocks = policy.matches("\n# entity = ").count();
+    for choice in [
+        "true    # psql's figures, but",
+        "false   # subtracting gives",
+    ] {
+        let offered = format!("\n# # exact = {choice}");
+        assert_eq!(policy.matches(&offered).count(), blocks, "{policy}");
+    }
+    project.replace(POLICY, "\n# exact = true", "\nexact = true");
     let said = passes(&mut project.tallygate(&prepare)).stderr;
     assert!(!said.contains("warning: "), "{said}");
     passes(&mut project.tallygate(&["prepare", "--check"]));
