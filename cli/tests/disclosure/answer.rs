@@ -21,8 +21,8 @@ pub struct Answer {
 /// An approximate value.
 pub struct About {
     /// `None` if it is not a number.
-    value: Option<f64>,
-    margin: Option<f64>,
+    pub value: Option<f64>,
+    pub margin: Option<f64>,
 }
 
 impl Answer {

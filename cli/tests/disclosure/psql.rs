@@ -67,6 +67,12 @@ impl<'a> Query<'a> {
         Ok(())
     }
 
+    /// Whether the server can run it at all.
+    #[allow(dead_code, reason = "only the Citus test asks")]
+    pub async fn runs(&self, connection: &mut PgConnection) -> Result<()> {
+        self.rows(connection, &self.sql).await.map(drop)
+    }
+
     /// Where the outermost query has this clause.
     fn outermost(&self, clause: &str) -> Option<usize> {
         let start = self.sql.to_ascii_lowercase().rfind(clause)?;
