@@ -1,26 +1,30 @@
 //! Query files and a policy in, checked tools or diagnostics out. No database is needed.
 //!
-//! The stages, in order: [`header`] and [`parse`] read a file, [`resolve`] gives its names their
-//! meaning, [`check`] decides what may leave, [`guard`] writes the SQL that enforces it, and
-//! [`print`] turns the tree back into text.
+//! Each folder uses only those before it here. [`syntax`] reads and prints SQL, and [`input`] reads
+//! the header, the policy and the lock. [`resolve`] makes a [`plan`] of a query. [`analyze`] finds out
+//! what is true of it, [`rules`] decides what may leave, [`enforce`] adds the guards, and [`postgres`]
+//! writes the statement. [`project`] takes each file through all of them.
 
 #![allow(rustdoc::private_intra_doc_links)]
 
-mod check;
+mod analyze;
 mod diagnostic;
-mod guard;
+mod enforce;
 mod input;
+mod plan;
+mod postgres;
 mod project;
 mod resolve;
+mod rules;
 mod source;
 mod syntax;
 
-pub use check::{Origin, Standing};
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity};
+pub use enforce::Approximation;
 pub use input::header::{Rule, Waiver};
 pub use input::lock::Lock;
 pub use input::policy::{Bounds, ColumnRules, Dimension, Exactness, Privacy, Rules, TableRules};
 pub use project::build;
-pub use project::tool::{Approximation, CheckedQuery, CheckedTool};
+pub use project::tool::{CheckedQuery, CheckedTool, Origin, Standing};
 pub use project::{Compiled, Project, Report};
 pub use source::Source;

@@ -144,6 +144,8 @@ impl Mask {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Guard {
     pub kind: GuardKind,
+    /// It is reported in every result, since nobody may learn whether it withheld anything.
+    pub always: bool,
     /// Whether rows may be missing when it applies.
     pub removes_rows: bool,
     /// The output columns in which a null may then stand for a withheld value.
@@ -163,12 +165,6 @@ pub enum GuardKind {
     Group,
     /// A figure is computed from too few.
     Figure,
-    /// What a filtered sum leaves out is.
-    Complement,
-    /// A cell of the group has too few.
-    Cell,
-    /// A total covers something that is withheld.
-    Total,
 }
 
 /// What every statement assumes of its session. It also assumes `DateStyle = 'ISO, MDY'`,
@@ -186,9 +182,6 @@ impl GuardKind {
         match self {
             Self::Group => "group",
             Self::Figure => "figure",
-            Self::Complement => "complement",
-            Self::Cell => "cell",
-            Self::Total => "total",
         }
     }
 }

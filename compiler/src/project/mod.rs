@@ -1,6 +1,7 @@
 //! A project's `queries/` folder, and the two things that can be done with it.
 
 mod build_script;
+mod stack;
 pub mod tool;
 
 pub use build_script::build;
@@ -16,12 +17,11 @@ use crate::diagnostic::{Code, Diagnostics, Refusal, suggestion};
 use crate::input::header::{NAME_RULE, is_portable_name};
 use crate::input::lock::Lock;
 use crate::input::policy::{Catalog, Policy, Rules};
-use crate::project::tool::{CheckedQuery, CheckedTool};
+use crate::project::tool::{CheckedQuery, CheckedTool, Rejection};
+use crate::rules::refuse_undecided;
 use crate::source::{Source, Span};
 use crate::syntax::tree::build::CATALOG;
-
-/// Every stage recurses, and an unoptimized build has large frames. Only what is touched is used.
-const STACK: usize = 512 << 20;
+use stack::{joined, spawn_with_large_stack};
 
 #[derive(Debug)]
 pub struct Project {
@@ -256,14 +256,16 @@ impl Project {
     }
 
     fn check_files(&self, catalog: &Catalog) -> Report {
-        let check = |file: &Result<(String, Source), Diagnostics>| {
-            let (name, source) = file.as_ref().map_err(Diagnostics::clone)?;
-            CheckedQuery::new(name, source, catalog).map_err(|refusals| {
-                refusals
+        let check = |file: &Result<(String, Source), Diagnostics>| match file {
+            Ok((name, source)) => match CheckedQuery::new(name, source, catalog) {
+                Ok(query) => Ok(Ok(query)),
+                Err(Rejection::Undecided(tables)) => Ok(Err(tables)),
+                Err(Rejection::Refused(refusals)) => Err(refusals
                     .into_iter()
                     .map(|refusal| refusal.in_file(source))
-                    .collect::<Diagnostics>()
-            })
+                    .collect()),
+            },
+            Err(diagnostics) => Err(diagnostics.clone()),
         };
         let share = self
             .files
@@ -272,28 +274,26 @@ impl Project {
             .max(1);
         let outcomes: Vec<_> = thread::scope(|scope| {
             let start = |files: &'_ [_]| -> Vec<_> { files.iter().map(check).collect() };
-            let spawn = |files| {
-                thread::Builder::new()
-                    .stack_size(STACK)
-                    .spawn_scoped(scope, move || start(files))
-                    .expect("a thread starts")
-            };
-            let workers: Vec<_> = self.files.chunks(share).map(spawn).collect();
-            workers
-                .into_iter()
-                .flat_map(|worker| {
-                    worker
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-                .collect()
+            let workers: Vec<_> = self
+                .files
+                .chunks(share)
+                .map(|files| spawn_with_large_stack(scope, move || start(files)))
+                .collect();
+            workers.into_iter().flat_map(joined).collect()
         });
-        let (mut queries, mut refusals) = (Vec::new(), Vec::new());
+        let (mut queries, mut refusals, mut undecided) = (Vec::new(), Vec::new(), BTreeSet::new());
         for outcome in outcomes {
             match outcome {
-                Ok(query) => queries.push(query),
-                Err(diagnostics) => refusals.extend(diagnostics),
+                Ok(Ok(query)) => queries.push(query),
+                Ok(Err(tables)) => undecided.extend(tables),
+                Err(diagnostics) => refusals.extend::<Diagnostics>(diagnostics),
             }
+        }
+        if !undecided.is_empty() {
+            refusals.insert(
+                0,
+                refuse_undecided(&undecided, catalog).in_file(&self.policy.source),
+            );
         }
         Report {
             queries,

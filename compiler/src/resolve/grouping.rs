@@ -8,9 +8,9 @@ use crate::diagnostic::{Code, Refusal, Result};
 use crate::syntax::functions::Aggregate;
 use crate::syntax::parse::unsupported;
 use crate::syntax::tree::build::{call, column, derived, item, keyword};
-use crate::syntax::tree::{Body, Expr, Item, Names, Op, Query, Relation, Select};
+use crate::syntax::tree::{Body, Expr, Item, Names, Op, Query, Select};
 
-/// PostgreSQL's limit on the arguments of `grouping()`, less room for the guards' cells.
+/// Well within PostgreSQL's limit on the arguments of `grouping()`.
 const MOST_KEYS_IN_SETS: usize = 16;
 
 impl Resolver<'_> {
@@ -276,19 +276,5 @@ impl Select {
         self.items
             .iter()
             .any(|item| item.expr.find(&|part| part.aggregate().is_some()).is_some())
-    }
-}
-
-impl Query {
-    /// The grouping that this plain `SELECT` stands on, with its alias.
-    pub fn grouping(&self) -> Option<(&str, &Select)> {
-        let leaf = *self.leaves().first()?;
-        let Relation::Derived { query, .. } = &leaf.relation else {
-            return None;
-        };
-        query
-            .select()
-            .filter(|inner| !inner.group.is_empty())
-            .map(|inner| (&*leaf.alias, inner))
     }
 }

@@ -1,8 +1,8 @@
 //! The `tallygate.*` relations: the live catalog, confined to listed tables and visible columns.
 
-use crate::input::policy::Catalog;
+use crate::input::policy::{Catalog, Exactness};
 use crate::syntax::parse;
-use crate::syntax::tree::build::{cte, node, text};
+use crate::syntax::tree::build::{boolean, cte, node, text};
 use crate::syntax::tree::{Body, Cte, Expr, Op, Query, TypeName};
 
 const SCHEMA: &str = "tallygate";
@@ -80,7 +80,7 @@ impl View {
 }
 
 pub fn steps(catalog: &Catalog) -> Vec<Cte> {
-    let row = |schema: &str, name: &str, visible: Vec<Expr>| {
+    let row = |schema: &str, name: &str, visible: Vec<Expr>, is_rounded: bool| {
         let texts = TypeName {
             name: "text".to_owned(),
             array: true,
@@ -90,6 +90,7 @@ pub fn steps(catalog: &Catalog) -> Vec<Cte> {
             text(schema),
             text(name),
             node(Op::Cast(texts), [node(Op::Array, visible)]),
+            boolean(is_rounded),
         ]
     };
     let mut rows: Vec<_> = catalog
@@ -103,14 +104,15 @@ pub fn steps(catalog: &Catalog) -> Vec<Cte> {
                     .visible()
                     .map(|ruled| text(&ruled.column.name))
                     .collect(),
+                matches!(listed.exactness, Exactness::Nothing | Exactness::Undecided),
             )
         })
         .collect();
     if rows.is_empty() {
-        rows.push(row("", "", Vec::new()));
+        rows.push(row("", "", Vec::new(), false));
     }
     let policy = Cte {
-        columns: ["table_schema", "table_name", "visible"]
+        columns: ["table_schema", "table_name", "visible", "is_rounded"]
             .map(str::to_owned)
             .into(),
         ..cte(STEPS[0], None, Body::Values(rows))

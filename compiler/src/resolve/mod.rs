@@ -7,15 +7,22 @@
 //!   `FROM` of a plain `SELECT`, whose `WHERE` is then the author's `HAVING`;
 //! - `DISTINCT`, `UNION`, `INTERSECT` and `EXCEPT` are groupings, `USING` is `ON`, and functions
 //!   that return rows stand in `FROM`.
+//!
+//! [`lower`] then makes a plan of that form.
 
+mod anti_join;
 mod expr;
 mod grouping;
 mod input;
 pub mod introspection;
+mod lower;
 mod naming;
+mod overloads;
 mod scope;
 mod select;
 mod sets;
+
+pub use lower::lower;
 
 use std::collections::BTreeSet;
 
@@ -37,7 +44,6 @@ pub struct Resolved {
     pub query: Query,
     /// The output columns, as psql names them.
     pub labels: Vec<String>,
-    pub names: Names,
 }
 
 /// A query whose items have unique names, and the names that the author knows them by.
@@ -72,10 +78,7 @@ pub fn resolve(query: Query, header: &Header, catalog: &Catalog) -> Result<Resol
     let mut resolver = Resolver {
         catalog,
         header,
-        names: crate::guard::RESERVED_NAMES
-            .into_iter()
-            .chain(introspection::STEPS)
-            .collect(),
+        names: introspection::STEPS.into_iter().collect(),
         ctes: Vec::new(),
         visible: Vec::new(),
         scopes: Vec::new(),
@@ -86,12 +89,9 @@ pub fn resolve(query: Query, header: &Header, catalog: &Catalog) -> Result<Resol
         mut query, labels, ..
     } = resolver.query(query)?;
     query.with = resolver.ctes;
+    anti_join::spell_as_not_exists(&mut query, catalog);
     header.all_used(&resolver.used_params)?;
-    Ok(Resolved {
-        query,
-        labels,
-        names: resolver.names,
-    })
+    Ok(Resolved { query, labels })
 }
 
 impl Resolver<'_> {

@@ -134,7 +134,7 @@ impl Resolver<'_> {
     }
 }
 
-fn first_expr(query: &Query) -> &Expr {
+pub fn first_expr(query: &Query) -> &Expr {
     match &query.body {
         Body::Select(select) => &select.items[0].expr,
         Body::Set(set) => first_expr(&set.left),

@@ -34,6 +34,80 @@ pub enum Aggregate {
     Level,
 }
 
+macro_rules! functions {
+    ($($variant:ident = $name:literal,)*) => {
+        /// The functions whose meaning the checker knows, or that the guards call.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Function {
+            $($variant,)*
+            /// Any other. Its result is as private as its arguments.
+            Other,
+        }
+
+        impl Function {
+            pub fn named(name: &str) -> Self {
+                match name {
+                    $($name => Self::$variant,)*
+                    _ => Self::Other,
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Other => "",
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    Count = "count",
+    Sum = "sum",
+    Avg = "avg",
+    Min = "min",
+    Max = "max",
+    BoolAnd = "bool_and",
+    BoolOr = "bool_or",
+    BitOr = "bit_or",
+    ArrayAgg = "array_agg",
+    Grouping = "grouping",
+    RowNumber = "row_number",
+    Lag = "lag",
+    Lead = "lead",
+    FirstValue = "first_value",
+    LastValue = "last_value",
+    Coalesce = "coalesce",
+    NullIf = "nullif",
+    Least = "least",
+    Greatest = "greatest",
+    Abs = "abs",
+    Round = "round",
+    Trunc = "trunc",
+    Floor = "floor",
+    Ceil = "ceil",
+    Ceiling = "ceiling",
+    Div = "div",
+    Mod = "mod",
+    Power = "power",
+    Sqrt = "sqrt",
+    Ln = "ln",
+    Log = "log",
+    Log10 = "log10",
+    TrimScale = "trim_scale",
+    Date = "date",
+    DateTrunc = "date_trunc",
+    DatePart = "date_part",
+    Extract = "extract",
+    ToChar = "to_char",
+    Timezone = "timezone",
+    MakeDate = "make_date",
+    MakeInterval = "make_interval",
+    CurrentDate = "current_date",
+    GenerateSeries = "generate_series",
+}
+
 const SCALARS: &str = "
     abs acos acosd asin asind atan atan2 atan2d atand cbrt ceil ceiling cos cosd cosh cot degrees
     div exp factorial floor gcd lcm ln log log10 min_scale mod pi pow power radians round scale sign
@@ -117,6 +191,11 @@ const NEVER: &[&str] = &[
     "xpath_table",
     "txid_*",
 ];
+
+/// The functions that the `citext` extension overloads.
+pub const CITEXT_FUNCTIONS: &str = "
+    min max regexp_match regexp_matches regexp_replace regexp_split_to_array regexp_split_to_table
+    replace split_part strpos translate";
 
 pub const TYPES: &str = "
     bool int2 int4 int8 float4 float8 numeric money text varchar bpchar bytea bit varbit date time

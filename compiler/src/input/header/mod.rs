@@ -12,7 +12,7 @@ use std::time::Duration;
 use tallygate_spec::{Param, Roles};
 
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
-use crate::input::policy::Catalog;
+use crate::input::policy::{Catalog, Policy};
 use crate::source::Span;
 use crate::syntax::parse::Tokens;
 pub use chart::Wish;
@@ -181,6 +181,14 @@ impl Header {
             Refusal::new(Code::Parameter, span, format!("`:{name}` is not declared"))
                 .help(format!("{close}to declare it, add `-- @param {name} TYPE: description` to the comment at the top"))
         })
+    }
+
+    /// Whether this file or the whole project has the waiver.
+    pub fn waives(&self, rule: &Rule, policy: &Policy) -> bool {
+        self.waivers
+            .iter()
+            .chain(&policy.waivers())
+            .any(|waiver| waiver.rule == *rule)
     }
 
     pub fn all_used(&self, used: &BTreeSet<String>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! One query file, through every stage, to a tool.
 
 mod chart;
+mod outputs;
 mod purpose;
 mod signature;
 
@@ -8,24 +9,42 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tallygate_spec::{Accuracy, Column, Param, PgType, Roles, TableColumn, TableName, Tool};
+use tallygate_spec::{Column, Param, PgType, Roles, TableColumn, TableName, Tool};
 
-use crate::check::Origin;
+use super::stack::with_large_stack;
 use crate::diagnostic::{Code, Diagnostic, Refusal, Result, Severity};
-use crate::guard::Statement;
+use crate::enforce::{self, Approximation};
 use crate::input::header::{Header, Waiver, Wish};
 use crate::input::lock::Described;
 use crate::input::policy::Catalog;
+use crate::postgres::Statement;
+use crate::resolve;
+use crate::rules;
 use crate::source::{Source, Span};
 use crate::syntax::parse;
-use crate::{check, resolve};
+pub use outputs::{Origin, Standing};
 use purpose::Purposes;
-use signature::{argument_mistakes, column_mistakes, field, fresh_fields, names_column};
+use signature::{argument_mistakes, column_mistakes, params};
 
 pub const LARGEST_FILE: usize = 128 * 1024;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_MAX_ROWS: u32 = 1000;
+/// How long an approximate answer is given again, since each fresh one would average the noise away.
+const DEFAULT_HOLD: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Why a file is no tool.
+pub(crate) enum Rejection {
+    Refused(Vec<Refusal>),
+    /// It reads these tables, of which the policy does not say what is exact.
+    Undecided(BTreeSet<TableName>),
+}
+
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(vec![refusal])
+    }
+}
 
 /// A file that has passed the checker, and lacks only its result's types.
 #[derive(Clone, Debug)]
@@ -40,21 +59,9 @@ pub struct CheckedQuery {
     examples: Vec<String>,
     waivers: Vec<Waiver>,
     origins: Vec<Origin>,
+    approximations: Vec<Approximation>,
     /// The definitions of the tables that it reads.
     tables: String,
-}
-
-/// One approximate figure of a tool, for its author and its reviewer.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Approximation {
-    /// The figure's name in the query: its alias, or else its function.
-    pub figure: String,
-    /// What makes it approximate: each `table.column` that `exact` does not cover, and each `table`
-    /// with `exact = false`.
-    pub because: BTreeSet<String>,
-    /// What its argument is clamped to. A count has none.
-    pub bounds: Option<crate::Bounds>,
-    pub rows_per_entity: u32,
 }
 
 /// A tool that may be built. Only the checker makes one.
@@ -65,29 +72,26 @@ pub struct CheckedTool {
 }
 
 impl CheckedQuery {
-    pub(crate) fn new(
-        name: &str,
-        source: &Source,
-        catalog: &Catalog,
-    ) -> Result<Self, Vec<Refusal>> {
+    pub(crate) fn new(name: &str, source: &Source, catalog: &Catalog) -> Result<Self, Rejection> {
         if source.text.len() > LARGEST_FILE {
             let message = format!("this file is larger than {} KiB", LARGEST_FILE / 1024);
-            return Err(vec![
-                Refusal::new(Code::TooLarge, Span::default(), message)
-                    .help("move long lists into a table, and inner steps into views"),
-            ]);
+            return Err(Refusal::new(Code::TooLarge, Span::default(), message)
+                .help("move long lists into a table, and inner steps into views")
+                .into());
         }
-        let tokens = parse::tokenize(&source.text).map_err(|refusal| vec![refusal])?;
+        let tokens = parse::tokenize(&source.text)?;
         let header = Header::parse(&source.text, &tokens, catalog);
         let start = tokens.first().unwrap_or_default();
         match (header, parse::statement(tokens)) {
             (Ok(header), Ok(query)) => Self::checked(name, source, start, header, query, catalog),
-            (header, query) => Err(header
-                .err()
-                .into_iter()
-                .flatten()
-                .chain(query.err())
-                .collect()),
+            (header, query) => Err(Rejection::Refused(
+                header
+                    .err()
+                    .into_iter()
+                    .flatten()
+                    .chain(query.err())
+                    .collect(),
+            )),
         }
     }
 
@@ -98,80 +102,44 @@ impl CheckedQuery {
         header: Header,
         query: crate::syntax::tree::Query,
         catalog: &Catalog,
-    ) -> Result<Self, Vec<Refusal>> {
-        let one = |refusal| vec![refusal];
-        let resolved = resolve::resolve(query, &header, catalog).map_err(one)?;
-        let (labels, ranked) = (
-            resolved.labels.clone(),
-            !resolved.query.order.is_empty() || resolved.query.is_limited(),
-        );
-        let places: Vec<_> = resolved
-            .query
-            .select()
-            .iter()
-            .flat_map(|select| &select.items)
-            .map(|item| item.expr.span.or(start))
-            .collect();
-        let purposes = header.chart.as_ref().map(|_| Purposes::of(&resolved.query));
-        let parts = check::check(resolved, &header, catalog)
-            .map_err(one)?
-            .into_parts();
-
-        let mut params: Vec<Param> = header
-            .params
-            .iter()
-            .map(|(param, _)| param.clone())
-            .collect();
-        let mut fields = fresh_fields();
-        for param in &mut params {
-            param.field = field(&param.name, &mut fields);
-            param.boundaries.extend(
-                parts
-                    .boundaries
-                    .iter()
-                    .filter(|(name, _)| *name == param.name)
-                    .map(|(_, boundary)| *boundary),
-            );
+    ) -> Result<Self, Rejection> {
+        let resolved = resolve::resolve(query, &header, catalog)?;
+        let plan = resolve::lower(&resolved, &header, catalog)?;
+        let undecided = rules::undecided(&plan, &header, catalog);
+        if !undecided.is_empty() {
+            return Err(Rejection::Undecided(undecided));
         }
-        let mut fields = fresh_fields();
-        let columns = labels
-            .iter()
-            .zip(&parts.outputs)
-            .map(|(label, output)| Column {
-                name: label.clone(),
-                field: field(label, &mut fields),
-                description: header
-                    .columns
-                    .iter()
-                    .find(|(name, ..)| names_column(name, label, &labels))
-                    .map(|(_, words, _)| words.clone())
-                    .unwrap_or_default(),
-                ty: PgType(String::new()),
-                mask: output.mask,
-                accuracy: Accuracy::Exact,
-                combined: false,
-            });
-        let columns: Vec<_> = columns.collect();
-        let mut mistakes = column_mistakes(&labels, &places, start, &header);
-        mistakes.extend(argument_mistakes(&params, &header, catalog));
-        let chart = header.chart.and_then(|(wish, span)| {
-            let wish = chart::resolve(wish, span, &labels);
-            Some((
-                wish.map_err(|mistake| mistakes.push(mistake)).ok()?,
-                span,
-                purposes?,
-            ))
-        });
-        if !mistakes.is_empty() {
-            return Err(mistakes);
-        }
+        let approved = rules::approve(&plan, &header, catalog)?;
+        let labels = &resolved.labels;
+        let guarded = enforce::guard(&approved, labels);
 
-        let origins = parts
+        let params = params(&header, approved.demands());
+        let columns = outputs::columns(&approved, &guarded, labels, &header);
+        let places: Vec<_> = plan
             .outputs
             .iter()
-            .map(|output| output.origin.clone())
+            .map(|output| output.span.or(start))
             .collect();
-        let statement = Statement::new(parts, &labels, &params, catalog, start).map_err(one)?;
+        let mut mistakes = column_mistakes(labels, &places, start, &header);
+        mistakes.extend(argument_mistakes(&params, &header, catalog));
+        let chart = header.chart.clone().and_then(|(wish, span)| {
+            let wish = chart::resolve(wish, span, labels).map_err(|mistake| mistakes.push(mistake));
+            Some((wish.ok()?, span, Purposes::of(&resolved.query)))
+        });
+        if !mistakes.is_empty() {
+            return Err(Rejection::Refused(mistakes));
+        }
+
+        let origins = plan
+            .outputs
+            .iter()
+            .map(|output| outputs::origin(&approved, output))
+            .collect();
+        let approximation = outputs::approximation_note(&approved, &guarded.approximations);
+        let cache = header
+            .cache
+            .or(approximation.as_ref().map(|_| DEFAULT_HOLD));
+        let statement = Statement::new(&guarded, &params, catalog, start)?;
         let tables: Vec<_> = statement
             .reads
             .iter()
@@ -182,12 +150,12 @@ impl CheckedQuery {
             description: header.description,
             params,
             columns,
-            guards: statement.guards.clone(),
-            ranked,
-            approximation: None,
+            guards: guarded.guards,
+            ranked: !resolved.query.order.is_empty() || resolved.query.is_limited(),
+            approximation,
             timeout_ms: header.timeout.unwrap_or(DEFAULT_TIMEOUT).as_millis() as u64,
             max_rows: header.max_rows.unwrap_or(DEFAULT_MAX_ROWS),
-            cache_ms: header.cache.map(|lifetime| lifetime.as_millis() as u64),
+            cache_ms: cache.map(|lifetime| lifetime.as_millis() as u64),
             roles: header.roles,
             chart: None,
             reads: statement.reads.clone(),
@@ -203,12 +171,18 @@ impl CheckedQuery {
             examples: header.examples.into_iter().map(|(json, _)| json).collect(),
             waivers: header.waivers,
             origins,
+            approximations: guarded.approximations,
             tables: serde_json::to_string(&tables).expect("tables are plain data"),
         })
     }
 
     pub fn name(&self) -> &str {
         &self.spec.name
+    }
+
+    /// The tool as far as it is known without a database: with no column types, chart or hash.
+    pub fn untyped_spec(&self) -> &Tool {
+        &self.spec
     }
 
     /// The whole file.
@@ -235,7 +209,7 @@ impl CheckedQuery {
     }
 
     pub fn approximations(&self) -> &[Approximation] {
-        &[]
+        &self.approximations
     }
 
     /// A statement for the author alone, which no gateway holds. It binds what the tool's own does.
@@ -243,7 +217,7 @@ impl CheckedQuery {
     /// many percent the bounds move that figure, taken over all its groups together, and by how many
     /// `rows_per_entity` then does. An item is NULL where the true figure is zero or cannot be told.
     pub fn effects_sql(&self) -> Option<&str> {
-        None
+        self.statement.effects_sql.as_deref()
     }
 
     /// The schemas that its role must be able to use, besides those of its tables.
@@ -271,15 +245,15 @@ impl CheckedQuery {
 
     /// A statement from which to learn the types of the result.
     pub fn typed_sql(&self) -> String {
-        self.statement.typed()
+        self.statement.typed().to_owned()
     }
 
     /// `types` are those of `typed_sql`'s columns. It fails if they do not suit its `@chart`.
     pub fn finish(&self, types: &[PgType]) -> Result<CheckedTool, Box<Diagnostic>> {
-        self.with_types(types).with_chart()
+        self.with_types(types)?.with_chart()
     }
 
-    fn with_types(&self, types: &[PgType]) -> CheckedTool {
+    fn with_types(&self, types: &[PgType]) -> Result<CheckedTool, Box<Diagnostic>> {
         assert_eq!(
             types.len(),
             self.spec.columns.len(),
@@ -292,11 +266,14 @@ impl CheckedQuery {
             .iter_mut()
             .zip(types)
             .for_each(|(column, ty)| column.ty.clone_from(ty));
-        let sql = query
-            .statement
-            .sql(&query.spec.columns, query.spec.max_rows);
+        let sql = with_large_stack(|| {
+            query
+                .statement
+                .sql(&query.spec.columns, query.spec.max_rows)
+        });
+        let sql = sql.map_err(|refusal| refusal.in_file(&self.source))?;
         query.spec.sql_hash = hex::encode(Sha256::digest(&sql));
-        CheckedTool { query, sql }
+        Ok(CheckedTool { query, sql })
     }
 
     /// The tool, if `described` was learnt from this very query and these very tables.
@@ -309,7 +286,9 @@ impl CheckedQuery {
             .iter()
             .map(|column| column.ty.clone())
             .collect();
-        let tool = (types.len() == self.spec.columns.len()).then(|| self.with_types(&types))?;
+        let tool = (types.len() == self.spec.columns.len())
+            .then(|| self.with_types(&types))?
+            .ok()?;
         // Types from a stale lock say nothing about the chart.
         (tool.described() == *described).then(|| tool.with_chart())
     }

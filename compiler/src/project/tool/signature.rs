@@ -1,13 +1,14 @@
 //! A tool's parameters and columns: their Rust names, and what may be wrong with them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use heck::ToSnakeCase;
-use tallygate_spec::{Param, Tool};
+use tallygate_spec::{Boundary, Param, Tool};
 
 use crate::diagnostic::{Code, Refusal, Result, suggestion};
 use crate::input::header::Header;
 use crate::input::policy::Catalog;
+use crate::rules::Demand;
 use crate::source::Span;
 use crate::syntax::tree::Names;
 
@@ -37,6 +38,36 @@ pub fn field(name: &str, taken: &mut Names) -> String {
         }
         .trim_end_matches('_'),
     )
+}
+
+/// The header's parameters, with their fields and with where the rules demand that they fall.
+pub fn params(header: &Header, demands: &BTreeSet<Demand>) -> Vec<Param> {
+    let mut params: Vec<Param> = header
+        .params
+        .iter()
+        .map(|(param, _)| param.clone())
+        .collect();
+    let mut fields = fresh_fields();
+    for own in &mut params {
+        own.field = field(&own.name, &mut fields);
+        for demand in demands {
+            match demand {
+                Demand::Fixed { param, grain, edge } if *param == own.name => {
+                    own.boundaries.push(Boundary {
+                        grain: *grain,
+                        edge: *edge,
+                    })
+                }
+                Demand::Chosen {
+                    param,
+                    grain_param,
+                    edge,
+                } if *param == own.name => own.chosen_boundaries.push((grain_param.clone(), *edge)),
+                _ => {}
+            }
+        }
+    }
+    params
 }
 
 /// A tag may spell a name in another case, unless that would be another column's.

@@ -5,6 +5,7 @@ SELECT
   p.table_schema AS table_schema,
   p.table_name AS table_name,
   p.visible AS visible,
+  p.is_rounded AS is_rounded,
   (
     SELECT pg_catalog.string_agg(
       pg_catalog.concat(

@@ -4,8 +4,15 @@ SELECT
   CASE c.relkind
     WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHEN 'f' THEN 'foreign table' ELSE 'table'
   END AS kind,
-  stored.estimated_rows AS estimated_rows,
-  stored.size_bytes AS size_bytes,
+  -- Two significant digits where the policy does not say that the number of rows is no secret.
+  CASE WHEN l.is_rounded
+    THEN pg_catalog.round(stored.estimated_rows, 2 - pg_catalog.length(stored.estimated_rows::text))::int8
+    ELSE stored.estimated_rows
+  END AS estimated_rows,
+  CASE WHEN l.is_rounded
+    THEN pg_catalog.round(stored.size_bytes, 2 - pg_catalog.length(stored.size_bytes::text))::int8
+    ELSE stored.size_bytes
+  END AS size_bytes,
   CASE WHEN (d.description ~* l.hidden) IS NOT TRUE THEN d.description END AS comment
 FROM tallygate_listed AS l
 JOIN pg_catalog.pg_class AS c ON c.oid = l.oid

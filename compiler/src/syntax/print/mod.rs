@@ -57,13 +57,6 @@ pub fn query(query: &Query) -> String {
     printer.sql
 }
 
-/// The `WITH` clause alone, ending in a new line.
-pub fn with(ctes: &[Cte]) -> String {
-    let mut printer = Printer::default();
-    printer.with(ctes);
-    printer.sql
-}
-
 #[derive(Default)]
 struct Printer {
     sql: String,

@@ -4,7 +4,7 @@ use tallygate_spec::PgType;
 
 use super::{
     Body, Call, Cte, Expr, Input, Item, Join, JoinKind, Leaf, Op, Query, Relation, Select, Set,
-    SetOp, Sort, SubqueryKind, TypeName,
+    SetOp, SubqueryKind, TypeName,
 };
 use crate::source::Span;
 
@@ -50,31 +50,6 @@ pub fn not(expr: Expr) -> Expr {
     node(Op::Not, [expr])
 }
 
-pub fn all(terms: impl IntoIterator<Item = Expr>) -> Expr {
-    connect(Op::And, true, terms)
-}
-
-pub fn any(terms: impl IntoIterator<Item = Expr>) -> Expr {
-    connect(Op::Or, false, terms)
-}
-
-fn connect(op: Op, neutral: bool, terms: impl IntoIterator<Item = Expr>) -> Expr {
-    let mut kept: Vec<Expr> = Vec::new();
-    for term in terms {
-        let parts = if term.op == op { term.args } else { vec![term] };
-        for part in parts {
-            if part.op != Op::Bool(neutral) && !kept.contains(&part) {
-                kept.push(part);
-            }
-        }
-    }
-    match kept.len() {
-        0 => boolean(neutral),
-        1 => kept.remove(0),
-        _ => node(op, kept),
-    }
-}
-
 /// `CASE WHEN condition THEN value END`
 pub fn when(condition: Expr, value: Expr) -> Expr {
     node(
@@ -83,16 +58,6 @@ pub fn when(condition: Expr, value: Expr) -> Expr {
             otherwise: false,
         },
         [condition, value],
-    )
-}
-
-pub fn choose(condition: Expr, value: Expr, otherwise: Expr) -> Expr {
-    node(
-        Op::Case {
-            operand: false,
-            otherwise: true,
-        },
-        [condition, value, otherwise],
     )
 }
 
@@ -154,14 +119,6 @@ pub fn columns<S: AsRef<str>>(relation: &str, names: impl IntoIterator<Item = S>
     names.into_iter().map(pass).collect()
 }
 
-pub fn ascending(expr: Expr) -> Sort {
-    Sort {
-        expr,
-        descending: false,
-        nulls_first: None,
-    }
-}
-
 pub fn leaf(relation: Relation, alias: &str) -> Input {
     Input::Leaf(Leaf {
         relation,
@@ -180,16 +137,6 @@ pub fn derived(query: impl Into<Query>, alias: &str) -> Input {
         Relation::Derived {
             query: Box::new(query.into()),
             lateral: false,
-        },
-        alias,
-    )
-}
-
-pub fn lateral(query: impl Into<Query>, alias: &str) -> Input {
-    leaf(
-        Relation::Derived {
-            query: Box::new(query.into()),
-            lateral: true,
         },
         alias,
     )
@@ -244,14 +191,6 @@ impl Expr {
     pub fn only(mut self, condition: Expr) -> Self {
         if let Some(call) = self.call_mut().filter(|_| !condition.is_true()) {
             call.filter = Some(condition);
-        }
-        self
-    }
-
-    /// This aggregate, over distinct values.
-    pub fn distinct(mut self) -> Self {
-        if let Some(call) = self.call_mut() {
-            call.distinct = true;
         }
         self
     }

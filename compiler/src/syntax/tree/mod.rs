@@ -119,16 +119,6 @@ pub enum JoinKind {
     Full,
 }
 
-impl JoinKind {
-    /// Whether the join may fill its left side, and its right side, with NULLs.
-    pub fn extends(self) -> (bool, bool) {
-        (
-            matches!(self, Self::Right | Self::Full),
-            matches!(self, Self::Left | Self::Full),
-        )
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sort {
     pub expr: Expr,
@@ -226,8 +216,6 @@ pub struct Call {
     pub within_group: bool,
     pub filter: Option<Expr>,
     pub over: Option<Window>,
-    /// A `sum` that stands for a sum of sums, and must come out with that type.
-    pub summed_again: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -297,27 +285,6 @@ impl Expr {
         }
     }
 
-    pub fn text(&self) -> Option<&str> {
-        match &self.uncast().op {
-            Op::Text(text) => Some(text),
-            _ => None,
-        }
-    }
-
-    pub fn number(&self) -> Option<f64> {
-        match &self.uncast().op {
-            Op::Number(digits) => digits.parse().ok(),
-            _ => None,
-        }
-    }
-
-    pub fn uncast(&self) -> &Self {
-        match self.op {
-            Op::Cast(_) => self.args[0].uncast(),
-            _ => self,
-        }
-    }
-
     pub fn is_literal(&self) -> bool {
         match self.op {
             Op::Number(_) | Op::Text(_) | Op::Bool(_) | Op::Null => true,
@@ -328,33 +295,6 @@ impl Expr {
 
     pub fn is_true(&self) -> bool {
         self.op == Op::Bool(true)
-    }
-
-    /// Whether this compares or tests its arguments, and so tells only true from false.
-    pub fn is_predicate(&self) -> bool {
-        match &self.op {
-            Op::And | Op::Or | Op::Not | Op::Postfix(_) | Op::Between | Op::InList => true,
-            Op::Quantified { .. } => true,
-            Op::Infix(op) => !ARITHMETIC.contains(op),
-            Op::Subquery(kind, _) => !matches!(kind, SubqueryKind::Scalar | SubqueryKind::Array),
-            _ => false,
-        }
-    }
-
-    /// What a `CASE` may come to, but for the NULL of a missing `ELSE`.
-    pub fn case_results(&self) -> impl Iterator<Item = &Expr> {
-        self.case_places().map(|index| &self.args[index])
-    }
-
-    /// The same, as positions among its arguments.
-    pub fn case_places(&self) -> impl Iterator<Item = usize> + use<> {
-        let (first, otherwise) = match self.op {
-            Op::Case { operand, otherwise } => (usize::from(operand) + 1, otherwise),
-            _ => (self.args.len(), false),
-        };
-        (first..self.args.len())
-            .step_by(2)
-            .chain(otherwise.then(|| self.args.len() - 1))
     }
 
     pub fn is_window(&self) -> bool {

@@ -154,6 +154,11 @@ impl Query {
         queries.into_iter().for_each(|query| query.rewrite(visitor));
     }
 
+    /// The expressions directly inside this query, and not those of the queries in its `FROM`.
+    pub fn own_exprs_mut(&mut self) -> Vec<&mut Expr> {
+        self.parts_mut().0
+    }
+
     /// Visits this query and every one inside it, from the outside in.
     pub fn visit_queries<'a>(&'a self, visitor: &mut impl FnMut(&'a Query)) {
         visitor(self);

@@ -1,0 +1,508 @@
+//! Approximate figures: each entity's part is bounded, and then noise of that size is added.
+//!
+//! With s the most that one entity can change a figure, its margin is 3s, and for a count at least 5.
+//! That is multiplied by the square root of how many figures one entity can feed. The noise is
+//! triangular, and the value is rounded to a power of ten near a tenth of the margin.
+
+use std::collections::BTreeMap;
+
+use super::reason::Reason;
+use super::release::Prepared;
+use super::threshold::Groups;
+use super::{Doubt, Enforcer, Tally};
+use crate::analyze::entities::Unit;
+use crate::input::policy::Bounds;
+use crate::plan::build::{
+    all, any, boolean, call, choose, count_rows, form, group, intrinsic, not, number,
+};
+use crate::plan::{ColumnId, Expr, Form, Intrinsic, Items, Over, Rel, Type};
+use crate::rules::{Figure, Measure, Noise, Release};
+use crate::syntax::functions::Function;
+
+/// The least margin of a count.
+const COUNT_MARGIN: u32 = 5;
+
+/// The groups' figures before noise.
+pub struct Bounded {
+    pub owner: Tally,
+    /// How many entities each group has.
+    pub entities: Expr,
+    sums: BTreeMap<ColumnId, Sums>,
+    /// If these took a grouping by entity: that relation, and the columns that tell its groups apart.
+    pub by_entity: Option<(Rel, Vec<Expr>)>,
+}
+
+/// What one figure is made from.
+struct Sums {
+    /// Of its clamped values. A count has none.
+    total: Option<Expr>,
+    values: Expr,
+    /// How many entities have a value.
+    entities: Expr,
+}
+
+pub struct Noisy {
+    pub value: Expr,
+    pub margin: Expr,
+    pub doubt: Doubt,
+}
+
+/// The aggregates of one figure over raw rows.
+pub struct Aggregates {
+    pub total: Option<Expr>,
+    pub values: Expr,
+}
+
+impl Enforcer<'_> {
+    pub(super) fn owner(&self, rows: &Prepared, noise: &Noise) -> Tally {
+        let tallies: Vec<_> = noise
+            .owners
+            .iter()
+            .map(|source| &rows.tallies[&Unit::Source(*source)])
+            .collect();
+        match tallies[..] {
+            [only] => only.clone(),
+            _ => Tally {
+                present: any(tallies.iter().map(|tally| tally.present.clone())),
+                ..Tally::of(call(
+                    Function::Coalesce,
+                    tallies
+                        .iter()
+                        .map(|tally| tally.value.clone())
+                        .collect::<Vec<_>>(),
+                ))
+            },
+        }
+    }
+
+    /// `bounds` is None to leave the values as they are.
+    pub(super) fn aggregates(&self, figure: &Expr, bounds: Option<Bounds>) -> Aggregates {
+        let filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+        let value = figure.args.first().map(|value| self.contribution(value));
+        let total = value
+            .clone()
+            .filter(|_| figure.function() != Function::Count)
+            .map(|value| {
+                let value = if self.columns.type_of(&value) == Type::Float4 {
+                    value.cast(&Type::Float8)
+                } else {
+                    value
+                };
+                bounds
+                    .map_or(value.clone(), |bounds| clamped(value, bounds))
+                    .through(Function::Sum)
+                    .only(filter.clone())
+            });
+        Aggregates {
+            total,
+            values: call(Function::Count, Vec::from_iter(value)).only(filter),
+        }
+    }
+
+    pub(super) fn bounded(
+        &mut self,
+        rows: &Prepared,
+        groups: &mut Groups,
+        release: &Release,
+        noise: &Noise,
+    ) -> Bounded {
+        let owner = self.owner(rows, noise);
+        let mut figures = Vec::new();
+        for (column, figure, _) in &rows.figures {
+            if let Figure::Approximate(approximate) = &release.figures[column] {
+                figures.push((
+                    *column,
+                    self.aggregates(figure, approximate.measure.bounds()),
+                ));
+            }
+        }
+        if !noise.one_row_each {
+            return self.scaled(rows, owner, figures, noise.rows_per_entity);
+        }
+        let mut add = |this: &mut Self, hint: &str, aggregate: Expr| {
+            this.add_figure(&mut groups.figures, hint, aggregate)
+        };
+        let mut sums = BTreeMap::new();
+        for (column, Aggregates { total, values }) in figures {
+            let with_entity = values.clone().only(all(values
+                .filter()
+                .cloned()
+                .into_iter()
+                .chain([owner.present.clone()])));
+            let total = total.map(|total| add(self, "total", total));
+            sums.insert(
+                column,
+                Sums {
+                    total,
+                    values: add(self, "values", values),
+                    entities: add(self, "entities", with_entity),
+                },
+            );
+        }
+        Bounded {
+            entities: add(self, "entities", count_rows().only(owner.present.clone())),
+            owner,
+            sums,
+            by_entity: None,
+        }
+    }
+
+    /// Groups by entity first, and scales an entity with too many rows down to `most`.
+    fn scaled(
+        &mut self,
+        rows: &Prepared,
+        owner: Tally,
+        figures: Vec<(ColumnId, Aggregates)>,
+        most: u32,
+    ) -> Bounded {
+        let mut each = self.by_entity(rows, &owner, most);
+        let (mut totals, mut sums) = (Items::new(), BTreeMap::new());
+        for (column, Aggregates { total, values }) in figures {
+            let total =
+                total.map(|total| self.add_figure(&mut each.groups.figures, "total", total));
+            let values = self.add_figure(&mut each.groups.figures, "values", values);
+            let has_value = all([each.is_entity.clone(), values.clone().infix(">", number(0))]);
+            let sums_of = Sums {
+                total: total.map(|total| {
+                    self.add_figure(
+                        &mut totals,
+                        "total",
+                        each.scaled(total).through(Function::Sum),
+                    )
+                }),
+                values: self.add_figure(
+                    &mut totals,
+                    "values",
+                    each.scaled(values).through(Function::Sum),
+                ),
+                entities: self.add_figure(&mut totals, "entities", count_rows().only(has_value)),
+            };
+            sums.insert(column, sums_of);
+        }
+        let entities = self.add_figure(
+            &mut totals,
+            "entities",
+            count_rows().only(each.is_entity.clone()),
+        );
+        let keys: Items = each
+            .groups
+            .identity()
+            .into_iter()
+            .map(|key| self.columns.define("key", key))
+            .collect();
+        let identity = keys.iter().map(|(column, _)| column.expr()).collect();
+        let rel = group(
+            self.aggregated(
+                &rows.grouping,
+                rows.grouping.rows.clone(),
+                &each.groups,
+                each.entity,
+            ),
+            keys,
+            totals,
+        );
+        Bounded {
+            owner,
+            entities: entities.or_else(number(0)),
+            sums,
+            by_entity: Some((rel, identity)),
+        }
+    }
+
+    pub(super) fn by_entity(&mut self, rows: &Prepared, owner: &Tally, most: u32) -> ByEntity {
+        let mut groups = self.groups(&rows.grouping);
+        let mut entity = vec![self.columns.define("entity", owner.value.clone())];
+        entity.extend(
+            (!owner.present.is_true())
+                .then(|| self.columns.define("present", owner.present.clone())),
+        );
+        let is_entity = entity
+            .get(1)
+            .map_or(boolean(true), |(present, _)| present.expr());
+        ByEntity {
+            size: self.add_figure(&mut groups.figures, "row_count", count_rows()),
+            groups,
+            entity,
+            is_entity,
+            most,
+        }
+    }
+
+    /// Whether a count of entities with a margin of 5 reaches k + 5. Fewer than k never do.
+    pub(super) fn passes_noisy_threshold(&mut self, rel: &mut Rel, entities: Expr) -> Expr {
+        let noisy = entities
+            .infix("+", draw(number(f64::from(COUNT_MARGIN) - 0.5)))
+            .through(Function::Round);
+        self.add_column(
+            rel,
+            "has_enough",
+            noisy
+                .infix(">=", number(self.k() + COUNT_MARGIN))
+                .test("IS TRUE"),
+        )
+    }
+
+    /// In how many reported groups of one grouping set an entity may be.
+    pub(super) fn groups_of_one_entity(
+        &mut self,
+        rel: &mut Rel,
+        noise: &Noise,
+        is_small: &Expr,
+        others: Option<Expr>,
+    ) -> Expr {
+        let groups = match others {
+            _ if noise.one_group_each => return number(1),
+            Some(others) => others.infix("+", number(1)),
+            None => call(
+                Function::Greatest,
+                [
+                    count_rows()
+                        .only(not(is_small.clone()))
+                        .over(Over::default()),
+                    number(1),
+                ],
+            ),
+        };
+        self.add_column(rel, "groups", groups)
+    }
+
+    pub(super) fn noisy_figures(
+        &mut self,
+        rel: &mut Rel,
+        bounded: &Bounded,
+        release: &Release,
+        noise: &Noise,
+        groups: &Expr,
+    ) -> Vec<(ColumnId, Noisy)> {
+        let mut all = Vec::new();
+        for (column, sums) in &bounded.sums {
+            let Figure::Approximate(figure) = &release.figures[column] else {
+                continue;
+            };
+            let root = groups
+                .clone()
+                .infix("*", number(figure.shares))
+                .cast(&Type::Float8)
+                .through(Function::Sqrt);
+            let margin = |effect: f64, least: f64| {
+                number((3. * effect).max(least))
+                    .cast(&Type::Float8)
+                    .infix("*", root.clone())
+            };
+            let (most, least) = (f64::from(noise.rows_per_entity), f64::from(COUNT_MARGIN));
+            let or_zero = |value: &Expr| value.clone().cast(&Type::Numeric).or_else(number(0));
+            let (total, counting) = (
+                sums.total.as_ref().map_or(number(0), or_zero),
+                Bounds {
+                    low: 0.,
+                    high: f64::INFINITY,
+                },
+            );
+            let (value, margin, range, doubt) = match figure.measure {
+                Measure::Count => (
+                    or_zero(&sums.values),
+                    margin(most, least),
+                    counting,
+                    Doubt::none(),
+                ),
+                Measure::Entities => (
+                    or_zero(&sums.entities),
+                    margin(1., least),
+                    counting,
+                    Doubt::none(),
+                ),
+                Measure::Sum { bounds, is_count } => {
+                    let effect = most * (bounds.high.max(0.) - bounds.low.min(0.));
+                    let unless_signed = |has_sign: bool, end: f64| if has_sign { 0. } else { end };
+                    let range = Bounds {
+                        low: unless_signed(bounds.low >= 0., f64::NEG_INFINITY),
+                        high: unless_signed(bounds.high <= 0., f64::INFINITY),
+                    };
+                    (
+                        total,
+                        margin(effect, if is_count { least } else { SMALLEST }),
+                        range,
+                        Doubt::none(),
+                    )
+                }
+                Measure::Average {
+                    bounds,
+                    is_count_exact,
+                } => {
+                    let values = or_zero(&sums.values);
+                    let (divisor, doubt) =
+                        self.divisor(rel, *column, sums, is_count_exact, margin(most, least));
+                    let margin = margin(most * (bounds.high - bounds.low), SMALLEST)
+                        .infix("/", divisor.cast(&Type::Float8));
+                    (
+                        total.infix("/", call(Function::NullIf, [values, number(0)])),
+                        margin,
+                        bounds,
+                        doubt,
+                    )
+                }
+            };
+            let ty = self.columns.type_of(&column.expr());
+            let (value, margin) = self.add_noise(rel, value, margin, ty.is_integer());
+            let value = clamped(value, range).cast(&ty);
+            all.push((
+                *column,
+                Noisy {
+                    value: self.add_column(
+                        rel,
+                        self.columns.name(*column).to_owned().as_str(),
+                        value,
+                    ),
+                    margin,
+                    doubt,
+                },
+            ));
+        }
+        all
+    }
+
+    /// The count of values that an average's margin is divided by, and where too few have a value.
+    fn divisor(
+        &mut self,
+        rel: &mut Rel,
+        column: ColumnId,
+        sums: &Sums,
+        is_exact: bool,
+        count_margin: Expr,
+    ) -> (Expr, Doubt) {
+        let (name, k) = (Some(self.columns.name(column).to_owned()), self.k());
+        let entities = sums.entities.clone().or_else(number(0));
+        if is_exact {
+            let is_thin = form(Form::Between, [entities, number(1), number(k - 1)]);
+            let doubt = self
+                .reasons
+                .doubt(Reason::Figure {
+                    who: "entities".to_owned(),
+                    name,
+                })
+                .only_where(is_thin);
+            return (
+                call(Function::NullIf, [sums.values.clone(), number(0)]),
+                doubt,
+            );
+        }
+        let has_enough = self.passes_noisy_threshold(rel, entities);
+        let noisy = sums
+            .values
+            .clone()
+            .infix("+", draw(count_margin.cast(&Type::Numeric)));
+        let divisor = self.add_column(
+            rel,
+            "noisy_values",
+            call(Function::Greatest, [noisy, number(1)]),
+        );
+        (
+            divisor,
+            self.reasons
+                .doubt(Reason::NoisyFigure { name })
+                .only_where(not(has_enough)),
+        )
+    }
+
+    /// Returns the rounded noisy value, and the margin rounded up to the same step.
+    fn add_noise(
+        &mut self,
+        rel: &mut Rel,
+        value: Expr,
+        margin: Expr,
+        is_integer: bool,
+    ) -> (Expr, Expr) {
+        let margin = self.add_column(rel, "wanted_margin", margin);
+        let power = margin
+            .clone()
+            .through(Function::Log10)
+            .through(Function::Floor)
+            .cast(&Type::Int4)
+            .infix("-", number(1));
+        let power = self.add_column(
+            rel,
+            "power",
+            if is_integer {
+                call(Function::Greatest, [power, number(0)])
+            } else {
+                power
+            },
+        );
+        let step = call(
+            Function::Power,
+            [number(10).cast(&Type::Numeric), power.clone()],
+        );
+        let steps = margin
+            .cast(&Type::Numeric)
+            .infix("/", step.clone())
+            .through(Function::Ceil);
+        let margin = self.add_column(rel, "margin", steps.infix("*", step.clone()));
+        // Rounding moves the value by up to half a step, so the noise is that much narrower.
+        let noisy = value.infix(
+            "+",
+            draw(margin.clone().infix("-", step.infix("/", number(2)))),
+        );
+        (
+            self.add_column(
+                rel,
+                "about",
+                call(Function::Round, [noisy, form(Form::Prefix("-"), [power])]),
+            ),
+            margin,
+        )
+    }
+}
+
+/// Keeps a margin above zero where the bounds leave a value no room at all.
+const SMALLEST: f64 = 0.001;
+
+/// One row for each entity in each group.
+pub struct ByEntity {
+    pub groups: Groups,
+    pub entity: Items,
+    /// False for the public rows that an outer join keeps, which belong to nobody.
+    is_entity: Expr,
+    size: Expr,
+    most: u32,
+}
+
+impl ByEntity {
+    pub fn scaled(&self, sum: Expr) -> Expr {
+        let has_too_many = all([
+            self.is_entity.clone(),
+            self.size.clone().infix(">", number(self.most)),
+        ]);
+        choose(
+            has_too_many,
+            sum.clone()
+                .cast(&Type::Numeric)
+                .infix("*", number(self.most))
+                .infix("/", self.size.clone()),
+            sum,
+        )
+    }
+}
+
+fn draw(half_width: Expr) -> Expr {
+    intrinsic(Intrinsic::Noise, []).infix("*", half_width)
+}
+
+/// NULL stays NULL, and NaN counts as the upper bound.
+fn clamped(value: Expr, Bounds { low, high }: Bounds) -> Expr {
+    let ends = [("<", low), (">", high)]
+        .into_iter()
+        .filter(|(_, end)| end.is_finite());
+    let arms: Vec<_> = ends
+        .flat_map(|(op, end)| [value.clone().infix(op, number(end)), number(end)])
+        .collect();
+    match arms.is_empty() {
+        true => value,
+        false => form(
+            Form::Case {
+                operand: false,
+                otherwise: true,
+            },
+            [arms, vec![value]].concat(),
+        ),
+    }
+}

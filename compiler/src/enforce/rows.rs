@@ -1,0 +1,268 @@
+//! The operators that take each row by itself: computed columns, filters, lists and unions.
+
+use super::{Doubt, Enforcer, Extras, Guarded, Tally};
+use crate::plan::build::{boolean, choose, compute, filter, join, null};
+use crate::plan::{ColumnId, Expr, Items, JoinKind, Node, Operator, Rel};
+
+impl Enforcer<'_> {
+    /// Like [`Self::expr`], and adds its doubt to the rows. After release it is blanked where that holds.
+    pub(super) fn settle(
+        &mut self,
+        node: &Node,
+        rows: &mut Guarded,
+        written: &Expr,
+    ) -> (Expr, Doubt) {
+        let (expr, doubt) = self.expr_among(node, rows, written);
+        let is_blanked = !self.is_before_release(node) && expr.column().is_none();
+        (if is_blanked { doubt.blank(expr) } else { expr }, doubt)
+    }
+
+    /// Like [`Self::expr`], and adds its doubt to the rows.
+    fn expr_among(&mut self, node: &Node, rows: &mut Guarded, written: &Expr) -> (Expr, Doubt) {
+        // Joined, a correlated total gives its value and its doubt from one pass over its rows.
+        self.lifted = Some(Vec::new());
+        let (expr, doubt) = self.expr(node, written);
+        for total in self.lifted.take().into_iter().flatten() {
+            rows.rel = join(JoinKind::Inner, rows.rel.clone(), total, Vec::new());
+        }
+        (expr, self.name_doubt(&mut rows.rel, doubt))
+    }
+
+    pub(super) fn computed(&mut self, node: &Node, items: &Items) -> Guarded {
+        let mut rows = self.input(node);
+        self.define(node, &mut rows, items);
+        rows
+    }
+
+    pub(super) fn define(&mut self, node: &Node, rows: &mut Guarded, items: &[(ColumnId, Expr)]) {
+        let mut defined = Items::new();
+        for (column, written) in items {
+            let (expr, doubt) = self.expr_among(node, rows, written);
+            let mut extras = Extras {
+                doubt,
+                ..Extras::default()
+            };
+            let mut value = expr.clone();
+            if !self.is_before_release(node) {
+                extras.is_bare_figure = self.is_bare_figure(written);
+                let truth = self
+                    .truth(written)
+                    .filter(|_| !extras.doubt.is_none() || extras.is_bare_figure);
+                extras.truth = truth.map(|truth| self.name(&mut rows.rel, "true_value", truth));
+                extras.margin = self
+                    .margin(&expr)
+                    .map(|margin| self.name(&mut rows.rel, "margin", margin));
+                value = extras.doubt.blank(expr);
+            }
+            self.extras.insert(*column, extras);
+            defined.push((*column, value));
+        }
+        rows.rel = compute(rows.rel.clone(), defined);
+    }
+
+    pub(super) fn filter(&mut self, node: &Node, terms: &[Expr]) -> Guarded {
+        let mut rows = self.input(node);
+        let early = self
+            .approved
+            .release(node.inputs()[0])
+            .map_or(&[][..], |release| &release.early_terms);
+        self.keep_where(
+            node,
+            &mut rows,
+            terms.iter().filter(|term| !early.contains(term)),
+        );
+        rows
+    }
+
+    /// A row for which a term is unknown stays, hidden. So no filter tells anything of what is withheld.
+    pub(super) fn keep_where<'e>(
+        &mut self,
+        node: &Node,
+        rows: &mut Guarded,
+        terms: impl IntoIterator<Item = &'e Expr>,
+    ) {
+        let (mut kept, mut hidden) = (Vec::new(), rows.hidden.clone());
+        for written in terms {
+            if self.is_before_release(node) {
+                kept.push(self.expr(node, written).0);
+                continue;
+            }
+            let (term, doubt) = self.expr_among(node, rows, written);
+            kept.push(choose(doubt.holds(), boolean(true), term));
+            rows.faithful &= doubt.is_none();
+            hidden = hidden.or(&doubt);
+        }
+        rows.rel = filter(rows.rel.clone(), kept);
+        rows.hidden = self.name_doubt(&mut rows.rel, hidden);
+    }
+
+    pub(super) fn series(
+        &mut self,
+        node: &Node,
+        call: &Expr,
+        ordinality: bool,
+        columns: &[ColumnId],
+    ) -> Guarded {
+        let (mut call, mut doubt) = (call.clone(), Doubt::none());
+        for arg in &mut call.args {
+            let (expr, own) = self.expr(node, arg);
+            *arg = if self.is_before_release(node) {
+                expr
+            } else {
+                own.blank(expr)
+            };
+            doubt = doubt.or(&own);
+        }
+        let mut rows = Guarded::from(
+            Operator::Series {
+                call,
+                ordinality,
+                columns: columns.to_vec(),
+            }
+            .rel(),
+        );
+        if self.is_before_release(node) {
+            let doubt = self.name_doubt(&mut rows.rel, doubt);
+            self.extras.extend(columns.iter().map(|column| {
+                (
+                    *column,
+                    Extras {
+                        doubt: doubt.clone(),
+                        ..Extras::default()
+                    },
+                )
+            }));
+        } else {
+            // A blanked argument gives no rows, so those that there are stand firm.
+            rows.missing = doubt;
+        }
+        rows
+    }
+
+    pub(super) fn values(
+        &mut self,
+        node: &Node,
+        columns: &[ColumnId],
+        written: &[Vec<Expr>],
+    ) -> Guarded {
+        let rows = written
+            .iter()
+            .map(|row| row.iter().map(|value| self.expr(node, value)).collect())
+            .collect();
+        let stack = self.stack(node, columns, rows);
+        Operator::Values {
+            columns: stack.columns,
+            rows: stack.rows,
+        }
+        .rel()
+        .into()
+    }
+
+    pub(super) fn union(
+        &mut self,
+        node: &Node,
+        columns: &[ColumnId],
+        written: &[(Rel, Vec<Expr>); 2],
+    ) -> Guarded {
+        let arms = written.each_ref().map(|(arm, _)| self.guard(arm));
+        let rows = written
+            .iter()
+            .map(|(_, row)| row.iter().map(|value| self.expr(node, value)).collect())
+            .collect();
+        let mut stack = self.stack(node, columns, rows);
+        let hidden = stack.add_doubt(self, arms.iter().map(|arm| arm.hidden.clone()).collect());
+        let mut tallies = std::collections::BTreeMap::new();
+        for (place, arm) in arms.iter().enumerate() {
+            for (unit, tally) in &arm.tallies {
+                let mut tally: Tally = tally.clone();
+                for expr in tally.exprs_mut() {
+                    *expr = stack.add(
+                        self,
+                        "entity",
+                        (0..2)
+                            .map(|own| if own == place { expr.clone() } else { null() })
+                            .collect(),
+                    );
+                }
+                tallies.insert(unit.clone(), tally);
+            }
+        }
+        let [left, right] = arms;
+        let arms = [
+            (left.rel, stack.rows.remove(0)),
+            (right.rel, stack.rows.remove(0)),
+        ];
+        Guarded {
+            rel: Operator::Union {
+                columns: stack.columns,
+                arms,
+            }
+            .rel(),
+            tallies,
+            hidden,
+            missing: left.missing.or(&right.missing),
+            may_lack: left.may_lack.or(&right.may_lack),
+            faithful: left.faithful && right.faithful,
+        }
+    }
+
+    /// Puts rows of values on top of each other, with their doubts and margins in further columns.
+    fn stack(&mut self, node: &Node, columns: &[ColumnId], rows: Vec<Vec<(Expr, Doubt)>>) -> Stack {
+        let is_blanked = !self.is_before_release(node);
+        let settled = |(expr, doubt): &(Expr, Doubt)| {
+            if is_blanked && expr.column().is_none() {
+                doubt.blank(expr.clone())
+            } else {
+                expr.clone()
+            }
+        };
+        let mut stack = Stack {
+            columns: columns.to_vec(),
+            rows: rows
+                .iter()
+                .map(|row| row.iter().map(settled).collect())
+                .collect(),
+        };
+        for (place, column) in columns.iter().enumerate() {
+            let doubt =
+                stack.add_doubt(self, rows.iter().map(|row| row[place].1.clone()).collect());
+            let margins =
+                self.margins_of_choices(&rows.iter().map(|row| &row[place].0).collect::<Vec<_>>());
+            let margin = margins.map(|margins| stack.add(self, "margin", margins));
+            self.extras.insert(
+                *column,
+                Extras {
+                    doubt,
+                    margin,
+                    ..Extras::default()
+                },
+            );
+        }
+        stack
+    }
+}
+
+/// The rows of `VALUES`, or what each arm of a union selects.
+struct Stack {
+    columns: Vec<ColumnId>,
+    rows: Vec<Vec<Expr>>,
+}
+
+impl Stack {
+    fn add(&mut self, enforcer: &mut Enforcer, hint: &str, values: Vec<Expr>) -> Expr {
+        let column = enforcer
+            .columns
+            .add(hint, enforcer.columns.common_type(&values));
+        self.columns.push(column);
+        self.rows
+            .iter_mut()
+            .zip(values)
+            .for_each(|(row, value)| row.push(value));
+        column.expr()
+    }
+
+    fn add_doubt(&mut self, enforcer: &mut Enforcer, doubts: Vec<Doubt>) -> Doubt {
+        let bits = doubts.iter().map(Doubt::bits).collect();
+        Doubt::any(doubts).map(|_| self.add(enforcer, "withheld_by", bits))
+    }
+}

@@ -1,0 +1,396 @@
+//! Counts to k in each group.
+//!
+//! Counting distinct entities is slow. So the groups are first made with a cheap lower bound: each
+//! entity sets one of 64 bits, and k bits take k entities. That passes nearly all groups, and only
+//! those that it leaves unsure are counted again, exactly.
+
+use super::{Enforcer, Tally, step};
+use crate::plan::build::{
+    all, any, ascending, boolean, count_rows, filter, form, group, intrinsic, join, not, number,
+    ordered, subquery, text, when,
+};
+use crate::plan::{
+    Aggregate, ColumnId, Columns, Expr, Form, Intrinsic, Items, JoinKind, Operator, Rel, Type,
+};
+use crate::rules::Counting;
+use crate::syntax::functions::Function;
+use crate::syntax::tree::SubqueryKind;
+
+/// Past this, too few of 64 bits are set by enough entities for the bound to settle much.
+const LARGEST_QUICK_K: u32 = 40;
+
+/// Rows, and the groups to make of them.
+#[derive(Clone)]
+pub struct Grouping {
+    pub name: String,
+    pub rows: Rel,
+    /// Each is a column of `rows`.
+    pub keys: Vec<Expr>,
+    /// The grouping sets, as places in `keys`.
+    pub sets: Vec<Vec<usize>>,
+    /// Whether the keys can be hashed, and tell every group from all others.
+    pub is_joinable: bool,
+}
+
+/// One way to group those rows, with the figures that it has so far.
+pub struct Groups {
+    pub keys: Items,
+    pub figures: Items,
+    /// The column that tells grouping sets apart, if there are several.
+    level: Option<Expr>,
+    unsettled: Vec<Unsettled>,
+}
+
+/// A test that the lower bound may leave open.
+struct Unsettled {
+    /// The column that will hold the outcome.
+    has_enough: ColumnId,
+    entity: Expr,
+    rows: Expr,
+    is_sure: Expr,
+    is_empty: Expr,
+}
+
+/// The outcome of counting one unit among some of a group's rows.
+#[derive(Clone)]
+pub struct Count {
+    pub has_enough: Expr,
+    pub is_empty: Expr,
+}
+
+/// Which rows to count among.
+pub struct Subset {
+    pub rows: Expr,
+    /// Rows within those that the bound looks at, since another test needs them anyway.
+    pub witness: Expr,
+    /// An aggregate that is computed anyway, and is NULL exactly if there are none of `rows`.
+    pub null_if_empty: Option<Expr>,
+}
+
+impl Groups {
+    /// The columns that tell one group from all others.
+    pub fn identity(&self) -> Vec<Expr> {
+        self.keys
+            .iter()
+            .map(|(column, _)| column.expr())
+            .chain(self.level.clone())
+            .collect()
+    }
+}
+
+impl Enforcer<'_> {
+    pub(super) fn groups(&mut self, grouping: &Grouping) -> Groups {
+        let key = |key: &Expr| {
+            let name = key
+                .column()
+                .map_or("key", |column| self.columns.name(column))
+                .to_owned();
+            self.columns.define(&name, key.clone())
+        };
+        let keys: Items = grouping.keys.iter().map(key).collect();
+        let mut figures = Items::new();
+        let columns: Vec<_> = keys.iter().map(|(column, _)| column.expr()).collect();
+        let level = (grouping.sets.len() > 1 && !keys.is_empty()).then(|| {
+            self.add_figure(
+                &mut figures,
+                "level",
+                crate::plan::build::call(Function::Grouping, columns),
+            )
+        });
+        Groups {
+            keys,
+            figures,
+            level,
+            unsettled: Vec::new(),
+        }
+    }
+
+    /// The aggregate itself, where every grouping set also has the keys `within`.
+    pub(super) fn aggregated(
+        &self,
+        grouping: &Grouping,
+        rows: Rel,
+        groups: &Groups,
+        within: Items,
+    ) -> Rel {
+        let set = |set: &Vec<usize>| {
+            set.iter()
+                .map(|place| groups.keys[*place].0)
+                .chain(within.iter().map(|(column, _)| *column))
+                .collect()
+        };
+        let sets = grouping.sets.iter().map(set).collect();
+        let keys = [groups.keys.clone(), within].concat();
+        Operator::Aggregate(Aggregate {
+            name: grouping.name.clone(),
+            input: rows,
+            keys,
+            sets,
+            figures: groups.figures.clone(),
+        })
+        .rel()
+    }
+
+    pub(super) fn count(
+        &mut self,
+        grouping: &Grouping,
+        groups: &mut Groups,
+        tally: &Tally,
+        how: Counting,
+        subset: &Subset,
+    ) -> Count {
+        let (k, ty) = (self.k(), self.columns.type_of(&tally.value));
+        let [rows, witness] =
+            [&subset.rows, &subset.witness].map(|rows| all([tally.present.clone(), rows.clone()]));
+        let can_look_twice = grouping.is_joinable && grouping.rows.outer.is_empty();
+        let is_quick = how == Counting::DistinctValues
+            && ty.is_hashable()
+            && k <= LARGEST_QUICK_K
+            && can_look_twice;
+        let bits = intrinsic(Intrinsic::EntityBit, [tally.value.clone()])
+            .through(Function::BitOr)
+            .only(witness.clone());
+        let mut figure = |this: &mut Self, hint: &str, figure: Expr| {
+            this.add_figure(&mut groups.figures, hint, figure)
+        };
+        let is_empty = match subset
+            .null_if_empty
+            .clone()
+            .filter(|_| tally.present.is_true())
+        {
+            Some(aggregate) => figure(self, "value", aggregate).test("IS NULL"),
+            None if is_quick && rows == witness => {
+                figure(self, "entity_bits", bits.clone()).test("IS NULL")
+            }
+            None => {
+                figure(self, "row_count", count_rows().only(rows.clone())).infix("=", number(0))
+            }
+        };
+        if !is_quick {
+            let count = figure(self, "entities", exact_count(tally, how, rows));
+            return Count {
+                has_enough: count.infix(">=", number(k)).test("IS TRUE"),
+                is_empty,
+            };
+        }
+        let is_sure = intrinsic(Intrinsic::BitsSet, [figure(self, "entity_bits", bits)])
+            .infix(">=", number(k))
+            .test("IS TRUE");
+        let known = groups
+            .unsettled
+            .iter()
+            .find(|test| test.entity == tally.value && test.rows == rows);
+        let has_enough = known.map(|test| test.has_enough).unwrap_or_else(|| {
+            let has_enough = self.columns.add("has_enough", Type::Bool);
+            groups.unsettled.push(Unsettled {
+                has_enough,
+                entity: tally.value.clone(),
+                rows,
+                is_sure,
+                is_empty: is_empty.clone(),
+            });
+            has_enough
+        });
+        Count {
+            has_enough: has_enough.expr(),
+            is_empty,
+        }
+    }
+
+    /// The groups, with every column that [`Self::count`] has promised.
+    pub(super) fn counted_groups(&mut self, grouping: &Grouping, mut groups: Groups) -> Rel {
+        if groups.unsettled.is_empty() {
+            return self.aggregated(grouping, grouping.rows.clone(), &groups, Items::new());
+        }
+        let size = self.add_figure(&mut groups.figures, "row_count", count_rows());
+        let mut quick = self.aggregated(grouping, grouping.rows.clone(), &groups, Items::new());
+        let is_settled = all(groups
+            .unsettled
+            .iter()
+            .map(|test| any([test.is_sure.clone(), test.is_empty.clone()])));
+        let is_unsure = self.add_column(
+            &mut quick,
+            "unsure",
+            all([size.infix(">=", number(self.k())), not(is_settled)]),
+        );
+        let quick = step(&format!("{}_quick", grouping.name), Some(true), quick);
+
+        let unsure = filter(quick.clone(), [is_unsure]);
+        let shared = (0..grouping.keys.len())
+            .filter(|place| grouping.sets.iter().all(|set| set.contains(place)));
+        let (of_rows, of_groups): (Vec<_>, Vec<_>) = shared
+            .map(|place| (grouping.keys[place].clone(), groups.keys[place].0.expr()))
+            .unzip();
+        let rows = self.rows_among(grouping.rows.clone(), of_rows, &unsure, of_groups);
+        let (recounted, identity, counts) = self.recount(grouping, rows, &groups.unsettled);
+        let rel = join(
+            JoinKind::Left,
+            quick,
+            recounted,
+            same_group(grouping, &groups.identity(), &identity),
+        );
+        let outcome = |(test, count): (&Unsettled, Expr)| {
+            (
+                test.has_enough,
+                any([
+                    test.is_sure.clone(),
+                    count.infix(">=", number(self.k())).test("IS TRUE"),
+                ]),
+            )
+        };
+        crate::plan::build::compute(
+            rel,
+            groups.unsettled.iter().zip(counts).map(outcome).collect(),
+        )
+    }
+
+    /// Those of `rows` whose keys have the hash of one of `groups`. No row is read if there is none.
+    pub(super) fn rows_among(
+        &mut self,
+        rows: Rel,
+        of_rows: Vec<Expr>,
+        groups: &Rel,
+        of_groups: Vec<Expr>,
+    ) -> Rel {
+        let mut terms = vec![subquery(SubqueryKind::Exists, groups.clone(), Vec::new())];
+        if !of_rows.is_empty() {
+            let mut hashes = groups.clone();
+            let hash = self.add_column(&mut hashes, "hash", intrinsic(Intrinsic::Hash, of_groups));
+            let sorted = Operator::Limit(ordered(hashes, vec![ascending(hash.clone())])).rel();
+            let sorted = subquery(
+                SubqueryKind::Array,
+                sorted,
+                hash.column().into_iter().collect(),
+            );
+            terms.push(intrinsic(
+                Intrinsic::AmongSorted,
+                [intrinsic(Intrinsic::Hash, of_rows), sorted],
+            ));
+        }
+        filter(rows, terms)
+    }
+
+    /// The exact count of each test in each group. Grouping by entity first makes that cheap.
+    fn recount(
+        &mut self,
+        grouping: &Grouping,
+        rows: Rel,
+        tests: &[Unsettled],
+    ) -> (Rel, Vec<Expr>, Vec<Expr>) {
+        let (mut keys, mut flags) = (Items::new(), Items::new());
+        let mut distinct = grouping.clone();
+        distinct
+            .keys
+            .iter_mut()
+            .for_each(|key| *key = self.add_figure(&mut keys, "key", key.clone()));
+        let tally = |test: &Unsettled| Tally {
+            present: if test.rows.is_true() {
+                boolean(true)
+            } else {
+                self.add_figure(
+                    &mut flags,
+                    "contributes",
+                    test.rows.clone().through(Function::BoolOr),
+                )
+            },
+            ..Tally::of(self.add_figure(&mut keys, "entity", test.entity.clone()))
+        };
+        let tallies: Vec<_> = tests.iter().map(tally).collect();
+        let has_one_row_each =
+            grouping.sets.len() == 1 && tallies.iter().all(|tally| tally.value == tallies[0].value);
+        let how = if has_one_row_each {
+            Counting::Rows
+        } else {
+            Counting::DistinctValues
+        };
+        let mut groups = self.groups(&distinct);
+        let counts = tallies
+            .iter()
+            .map(|tally| {
+                self.add_figure(
+                    &mut groups.figures,
+                    "entities",
+                    exact_count(tally, how, tally.present.clone()),
+                )
+            })
+            .collect();
+        (
+            self.aggregated(&distinct, group(rows, keys, flags), &groups, Items::new()),
+            groups.identity(),
+            counts,
+        )
+    }
+}
+
+/// The terms that join two relations of groups. NULL keys are equal here.
+pub fn same_group(grouping: &Grouping, left: &[Expr], right: &[Expr]) -> Vec<Expr> {
+    let [a, b] = [left, right].map(|side| intrinsic(Intrinsic::Hash, side));
+    let by_hash = (grouping.is_joinable && !left.is_empty()).then(|| a.infix("=", b));
+    by_hash
+        .into_iter()
+        .chain(
+            left.iter()
+                .zip(right)
+                .map(|(a, b)| a.clone().infix("IS NOT DISTINCT FROM", b.clone())),
+        )
+        .collect()
+}
+
+/// How many entities, or how much weight, a group has among `rows`.
+fn exact_count(tally: &Tally, how: Counting, rows: Expr) -> Expr {
+    let over = |function, value: Expr| value.through(function).only(rows.clone());
+    match (how, &tally.row) {
+        (Counting::Rows, _) => count_rows().only(rows),
+        (Counting::DistinctValues, _) => {
+            let has_null = over(Function::BoolOr, tally.value.clone().test("IS NULL"));
+            over(Function::Count, tally.value.clone())
+                .distinct()
+                .infix("+", has_null.cast(&Type::Int4))
+        }
+        // With each row's number far above any weight, `DISTINCT` takes each row once.
+        (Counting::Weights { may_repeat: true }, Some(row)) => {
+            let place = row.clone().infix("*", number("1e30"));
+            let weight = tally.value.clone().cast(&Type::Numeric).or_else(number(0));
+            over(Function::Sum, place.clone().infix("+", weight))
+                .distinct()
+                .infix("-", over(Function::Sum, place).distinct())
+        }
+        (Counting::Weights { .. }, _) => over(Function::Sum, tally.value.clone()),
+    }
+}
+
+/// The rows that `figure` reads, and those of them where its `value` is not zero. Neither test is
+/// computed where the figure's `FILTER` fails.
+pub fn contributing_rows(columns: &Columns, figure: &Expr, value: &Expr) -> [Expr; 2] {
+    let filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+    [is_read(value), is_not_zero(columns, value)].map(|rows| when(filter.clone(), rows))
+}
+
+fn is_read(value: &Expr) -> Expr {
+    match value.form() {
+        Some(Form::Number(_)) => boolean(true),
+        Some(Form::Infix("+" | "-" | "*" | "/") | Form::Prefix("-")) => {
+            all(value.args.iter().map(is_read))
+        }
+        _ => value.clone().test("IS NOT NULL"),
+    }
+}
+
+/// A guard tests every row, and arithmetic on `numeric` costs more than all the rest of the test. So
+/// where arithmetic never rounds, this looks at its parts.
+fn is_not_zero(columns: &Columns, value: &Expr) -> Expr {
+    let ty = columns.type_of(value);
+    match (value.form().filter(|_| ty.adds_exactly()), &value.args[..]) {
+        (Some(Form::Infix("*")), factors) => {
+            all(factors.iter().map(|factor| is_not_zero(columns, factor)))
+        }
+        (Some(Form::Infix("-")), [a, b]) => a.clone().infix("<>", b.clone()),
+        (Some(Form::Infix("+")), [a, b]) if a.is_literal() => {
+            b.clone().infix("<>", form(Form::Prefix("-"), [a.clone()]))
+        }
+        // The quoted zero takes the value's type, be that a number, an interval or money.
+        _ => value
+            .clone()
+            .infix("<>", text(if ty == Type::Time { "00:00" } else { "0" })),
+    }
+}
