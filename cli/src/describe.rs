@@ -79,7 +79,9 @@ pub async fn queries(
     schema: Schema,
 ) -> Result<Description> {
     let (checked, session) = (project.check(&schema), project.session(&schema));
-    configure(connection, &session).await?;
+    catalog::apply_session(connection, &session)
+        .await
+        .context("the database does not accept the policy's settings")?;
     let (mut tools, mut diagnostics) = (Vec::new(), checked.diagnostics.to_vec());
     for query in &checked.queries {
         match describe(connection, query, &schema).await? {
@@ -135,14 +137,6 @@ async fn waived_functions(
         .collect())
 }
 
-/// Sets up the session as the gateway will, and then as sqlx's macros do.
-async fn configure(connection: &mut PgConnection, session: &Session) -> Result<()> {
-    catalog::apply_session(connection, session)
-        .await
-        .context("the database does not accept the policy's settings")?;
-    Ok(connection.force_generic_plan_for_describe().await?)
-}
-
 /// The inner error is an objection to this query, and the outer one ends the command.
 async fn describe(
     connection: &mut PgConnection,
@@ -170,7 +164,7 @@ async fn ask(
         Ok(tool) => tool,
         Err(mistake) => return Ok(Err(*mistake)),
     };
-    let mut describe = describe_at_any_depth(connection, tool.sql()).await?;
+    let mut describe = describe_as_sqlx_does(connection, tool.sql()).await?;
     correct_nullability(&mut describe, schema);
     let cache = serde_json::to_string_pretty(&CacheFile {
         db_name: Postgres::NAME,
@@ -182,6 +176,22 @@ async fn ask(
     // and a gateway's session does not. Inside a JSON string these quotes would be escaped.
     let cache = cache.replace(r#""table": "public."#, r#""table": ""#);
     Ok(Ok(Described { tool, cache }))
+}
+
+/// sqlx's macros ask for a generic plan. Citus cannot make one for a statement with a parameter, so
+/// a refusal counts only if it is repeated for the custom plan that a gateway uses.
+async fn describe_as_sqlx_does(
+    connection: &mut PgConnection,
+    sql: &str,
+) -> sqlx::Result<Describe<Postgres>> {
+    let mut savepoint = connection.begin().await?;
+    savepoint.force_generic_plan_for_describe().await?;
+    let described = describe_at_any_depth(&mut savepoint, sql).await;
+    savepoint.rollback().await?;
+    match described {
+        Err(sqlx::Error::Database(_)) => describe_at_any_depth(connection, sql).await,
+        described => described,
+    }
 }
 
 /// sqlx guesses which columns are nullable from the plan's JSON, and cannot decode a plan that is more
