@@ -1,5 +1,6 @@
 //! The `tallygate` command, for authors and reviewers. It is never linked into a gateway.
 
+pub mod approximation;
 pub mod bundle;
 pub mod cargo;
 pub mod check;

@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use crate::describe;
 use crate::target::Target;
-use crate::terminal::{count, progress};
+use crate::terminal::progress;
 
 /// One file of a project as it is on disk, with arguments and a database to run it on.
 pub struct OneCall {
@@ -73,15 +73,30 @@ pub async fn run(
     Ok(Ok(encoder.finish()))
 }
 
-/// The rows of the tool's statement with `prefix` before it, under the tool's time limit.
+/// The rows of the tool's statement with `prefix` before it.
 pub async fn fetch(
     connection: &mut PgConnection,
     prefix: &str,
     tool: &CheckedTool,
     arguments: &Arguments,
 ) -> Result<Result<Vec<PgRow>, String>> {
-    const SETTINGS: &str = "
-        SELECT set_config('statement_timeout', $1, true), set_config('plan_cache_mode', 'force_custom_plan', true)";
+    fetch_sql(
+        connection,
+        &format!("{prefix}{}", tool.sql()),
+        tool,
+        arguments,
+    )
+    .await
+}
+
+/// The rows of `sql`, which binds what the tool's statement does, under the tool's time limit.
+pub async fn fetch_sql(
+    connection: &mut PgConnection,
+    sql: &str,
+    tool: &CheckedTool,
+    arguments: &Arguments,
+) -> Result<Result<Vec<PgRow>, String>> {
+    const SETTINGS: &str = "SELECT set_config('statement_timeout', $1, true)";
     let binds = Binds {
         arguments,
         tables: None,
@@ -92,7 +107,7 @@ pub async fn fetch(
         .bind(tool.spec().timeout_ms.to_string())
         .execute(&mut *savepoint)
         .await?;
-    let rows = sqlx::query_with(AssertSqlSafe(format!("{prefix}{}", tool.sql())), binds)
+    let rows = sqlx::query_with(AssertSqlSafe(sql), binds)
         .fetch_all(&mut *savepoint)
         .await;
     savepoint.rollback().await?;
@@ -102,39 +117,36 @@ pub async fn fetch(
     }
 }
 
-/// A guard that applied, and to how many groups.
+/// A guard that applied.
 pub struct Finding<'t> {
     pub guard: &'t Guard,
-    pub groups: usize,
+    /// How many rows it removed or blanked. Where presence is approximate, the statement does not say.
+    pub rows: Option<usize>,
 }
 
 /// The guard that withheld the most comes first, so its fix is the best one.
 pub fn findings<'t>(tool: &'t CheckedTool, result: &Encoded) -> Vec<Finding<'t>> {
-    let counted = tool
-        .spec()
-        .guards
-        .iter()
-        .zip(&result.guard_counts)
-        .filter(|(_, groups)| **groups > 0);
+    let counted = tool.spec().guards.iter().zip(&result.guard_counts);
     let mut findings: Vec<_> = counted
-        .map(|(guard, groups)| Finding {
+        .filter(|(_, rows)| **rows > 0)
+        .map(|(guard, rows)| Finding {
             guard,
-            groups: *groups as usize,
+            rows: (!guard.always).then_some(*rows as usize),
         })
         .collect();
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.groups));
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.rows));
     findings
 }
 
 impl Finding<'_> {
-    /// "2 groups fail the demand that …"
+    /// "2 rows fail the demand that …"
     pub fn cause(&self) -> String {
-        let fail = if self.groups == 1 { "fails" } else { "fail" };
-        format!(
-            "{} {fail} the demand that {}",
-            count(self.groups, "group"),
-            self.guard.demands
-        )
+        let failing = match self.rows {
+            None => "some rows may fail".to_owned(),
+            Some(1) => "1 row fails".to_owned(),
+            Some(rows) => format!("{rows} rows fail"),
+        };
+        format!("{failing} the demand that {}", self.guard.demands)
     }
 }
 

@@ -3,6 +3,7 @@
 use anyhow::{Result, anyhow};
 use tallygate::result::{self, Format};
 
+use crate::approximation;
 use crate::terminal::{count, output};
 use crate::trial::{self, OneCall};
 
@@ -52,6 +53,9 @@ pub async fn run(call: OneCall) -> Result<()> {
             guard.kind.name(),
             guard.fix
         ));
+    }
+    for told in approximation::reasons_with_effects(connection, &tool, &arguments).await? {
+        output(&format!("\n{told}"));
     }
     note.iter()
         .for_each(|note| output(&format!("\nThe assistant is told: {note}")));

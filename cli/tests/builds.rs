@@ -3,6 +3,8 @@
 //! They compile the dependencies once more, so a bare `cargo test` leaves them out. Run them with
 //! `cargo test --test builds`, as CI does.
 
+#[path = "commands/deep_queries.rs"]
+mod deep_queries;
 mod project;
 
 use std::env::consts::EXE_SUFFIX;
@@ -75,6 +77,24 @@ async fn a_new_project_serves_its_own_query() {
 
     let demo = passes(project.tallygate(&["demo"]).env("CARGO_TARGET_DIR", TARGET));
     assert!(demo.stdout.contains(r#""fines":"5.25""#), "{}", demo.stdout);
+}
+
+#[tokio::test]
+async fn a_plan_of_any_depth_builds_and_answers() {
+    let _turn = TURN.lock().await;
+    let project = Project::library();
+    for (name, query) in deep_queries::deep_queries() {
+        project.write(&format!("queries/{name}.sql"), &query);
+    }
+    tools_after_prepare(&project).await;
+    let throwaway = Throwaway::of_project(&project.path("")).await.unwrap();
+    for (name, _) in deep_queries::deep_queries() {
+        let mut call = gateway(&project);
+        call.args(["call", name])
+            .env("DATABASE_URL", throwaway.database.url());
+        let rows = passes(&mut call).stdout;
+        assert!(rows.contains("5.25"), "{name}: {rows}");
+    }
 }
 
 #[tokio::test]

@@ -5,7 +5,29 @@ use sqlx::PgConnection;
 use tallygate::spec::Session;
 use tallygate_compiler::{CheckedTool, Code, Diagnostic};
 
-use crate::trial;
+use crate::terminal::progress;
+use crate::{approximation, trial};
+
+/// Says why each approximate figure is so. With `has_rows`, also how far the first example's is moved.
+pub(super) async fn report_approximations(
+    connection: &mut PgConnection,
+    tool: &CheckedTool,
+    session: &Session,
+    has_rows: bool,
+) -> Result<()> {
+    let reasons = match tool.sample_calls().first().filter(|_| has_rows) {
+        Some(json) => {
+            let arguments = trial::arguments(tool, session, json)?;
+            approximation::reasons_with_effects(connection, tool, &arguments).await?
+        }
+        None => approximation::reasons(tool),
+    };
+    for reason in reasons {
+        let indented = reason.replace('\n', "\n             ");
+        progress("Noise", &format!("in {}: {indented}", tool.spec().name));
+    }
+    Ok(())
+}
 
 /// One warning for the first example that fails, or that comes back empty or mostly blank.
 pub(super) async fn warning(
@@ -33,7 +55,7 @@ pub(super) async fn warning(
         let removed = findings
             .iter()
             .filter(|finding| finding.guard.removes_rows)
-            .map(|finding| finding.groups)
+            .filter_map(|finding| finding.rows)
             .max();
         let state = match result.rows {
             0 => "empty",

@@ -83,15 +83,17 @@ pub async fn run<'a>(root: &'a Path, database_url: Option<&str>, check: bool) ->
         return Err(Diagnostics::from_iter(diagnostics).into());
     }
     // Without tables or sample rows every example would come back empty.
-    if !check
-        && !schema.tables.is_empty()
-        && (database_url.is_some() || root.join(SEED_FILE).exists())
-    {
+    let has_rows =
+        !schema.tables.is_empty() && (database_url.is_some() || root.join(SEED_FILE).exists());
+    if !check && has_rows {
         progress("Running", "each tool's examples");
         for described in &tools {
             let warning = examples::warning(connection, &described.tool, &session).await?;
             report::diagnostics(warning.as_slice(), Format::Human);
         }
+    }
+    for described in tools.iter().filter(|_| !check) {
+        examples::report_approximations(connection, &described.tool, &session, has_rows).await?;
     }
 
     let cache = tools

@@ -6,6 +6,7 @@ use tallygate_compiler::{
 };
 
 use super::base::Base;
+use super::exactness;
 use super::markdown::{code, codes};
 
 /// One line of Markdown for each.
@@ -154,10 +155,11 @@ fn new_table(name: &TableName, table: &TableRules) -> String {
         .filter(|(_, names)| !names.is_empty())
         .map(|(title, names)| format!(" {title}: {}.", codes(names)));
     format!(
-        "**New table** {}: {}.{}",
+        "**New table** {}: {}.{}{}",
         code(name),
         whose(&table.privacy),
-        lists.collect::<String>()
+        lists.collect::<String>(),
+        exactness::of_new_table(table)
     )
 }
 
@@ -176,6 +178,7 @@ fn of_table(name: &TableName, before: &TableRules, after: &TableRules) -> Vec<St
             whose(&before.privacy)
         ));
     }
+    found.extend(exactness::of_table(name, before, after));
     if before.definition != after.definition {
         found.push(format!(
             "**Redefined view:** {} may show other data than it did. See schema.sql.",

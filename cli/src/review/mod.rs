@@ -1,6 +1,7 @@
 //! `tallygate review`: the Markdown report for a pull request. It needs no database.
 
 mod base;
+mod exactness;
 mod loosening;
 mod markdown;
 mod roles;
@@ -33,11 +34,14 @@ pub fn run(root: &Path, reference: Option<&str>) -> Result<()> {
     let base = reference
         .map(|reference| base::read(root, reference))
         .transpose()?;
-    output(report(&compiled, &project.rules()?, base.as_ref())?.trim_end());
+    output(report(&compiled, &project.rules()?, base)?.trim_end());
     Ok(())
 }
 
-fn before(project: &Project) -> Before {
+fn before(project: Project) -> Before {
+    let rules = project.rules().ok();
+    // Otherwise a base from the first release would have no tools to compare with.
+    let project = project.with_undecided_as_exact();
     let mut tools: BTreeMap<_, _> = project
         .tool_names()
         .map(|name| (name.to_owned(), None))
@@ -51,17 +55,15 @@ fn before(project: &Project) -> Before {
             .into_iter()
             .map(|query| (query.name().to_owned(), Some(query))),
     );
-    Before {
-        rules: project.rules().ok(),
-        tools,
-    }
+    Before { rules, tools }
 }
 
-fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<String> {
-    let before = base
-        .and_then(|base| base.project.as_ref())
+fn report(compiled: &Compiled, rules: &Rules, mut base: Option<Base>) -> Result<String> {
+    let before = (base.as_mut())
+        .and_then(|base| base.project.take())
         .map(before)
         .unwrap_or_default();
+    let base = base.as_ref();
     let mut loosens = loosening::of_policy(before.rules.as_ref(), rules);
     let mut changed = Vec::new();
     for tool in &compiled.tools {
@@ -83,13 +85,19 @@ fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<Str
             Some(_) => changed.push((tool, "changed")),
         }
     }
-    loosens.extend(changed.iter().filter_map(|(tool, _)| {
+    for (tool, _) in &changed {
         let was = before
             .tools
             .get(tool.query().name())
             .and_then(Option::as_ref);
-        loosening::under_old_waivers(tool.query(), was, rules, before.rules.as_ref())
-    }));
+        loosens.extend(loosening::under_old_waivers(
+            tool.query(),
+            was,
+            rules,
+            before.rules.as_ref(),
+        ));
+        loosens.extend(exactness::of_tool(tool.query(), was));
+    }
     if let Some(base) = base.filter(|base| base.exists) {
         if before.rules.is_none() {
             loosens.insert(0, loosening::of_unread_base(rules));
@@ -119,12 +127,14 @@ fn report(compiled: &Compiled, rules: &Rules, base: Option<&Base>) -> Result<Str
         .iter()
         .filter(|(_, change)| *change == "added")
         .count();
+    let upgrade = (before.rules.as_ref()).and_then(|before| exactness::of_upgrade(before, rules));
     let mut parts = vec![
         format!(
-            "# tallygate review\n\n{against}: {} added, {} changed, {} removed.\n",
+            "# tallygate review\n\n{against}: {} added, {} changed, {} removed.\n{}",
             count(added, "tool"),
             changed.len() - added,
-            removed.len()
+            removed.len(),
+            upgrade.unwrap_or_default()
         ),
         match loosens.is_empty() {
             true => "## What loosens\n\nNothing.\n".to_owned(),

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
-use tallygate::spec::TableName;
+use tallygate::spec::{Accuracy, TableName};
 use tallygate_compiler::{CheckedTool, Origin, Privacy, Rules, Standing};
 
+use super::exactness::lifetime;
 use super::markdown::{block, code, codes, prose};
 use super::roles::audience;
+use crate::approximation;
 
 /// More names than this would not be read.
 const NEIGHBOURS_SHOWN: usize = 20;
@@ -50,8 +52,13 @@ pub fn section(
                 .map(|mask| format!(", masked by {}", code(&mask.name())));
             let told = (!column.description.is_empty())
                 .then(|| format!(". Described as {}", code(&column.description)));
+            let accuracy = match column.accuracy {
+                Accuracy::Exact => "",
+                Accuracy::Margin => ", approximate with a margin",
+                Accuracy::Derived => ", computed from approximate figures",
+            };
             format!(
-                "{}: {}{}{}",
+                "{}: {}{accuracy}{}{}",
                 code(&column.name),
                 comes_from(origin),
                 mask.unwrap_or_default(),
@@ -60,10 +67,16 @@ pub fn section(
         });
     parts.push(list("Returns", outputs));
 
-    parts.extend(spec.cache_ms.map(|lifetime| {
+    let figures = tool.query().approximations().iter();
+    parts.push(list(
+        "Noise",
+        figures.map(|figure| approximation::reason(figure, |name| code(&name))),
+    ));
+
+    parts.extend(spec.cache_ms.map(|millis| {
         format!(
-            "A result may be given again for {:?}.\n",
-            std::time::Duration::from_millis(lifetime)
+            "A result may be given again for {}.\n",
+            lifetime(std::time::Duration::from_millis(millis))
         )
     }));
 
@@ -140,7 +153,11 @@ pub fn section(
                 .any(|(table, _)| own.contains(table))
     });
     let others: Vec<_> = others.map(|other| &other.spec().name).collect();
-    if !others.is_empty() {
+    let has_exact_figures =
+        (spec.columns.iter().zip(tool.query().origins())).any(|(column, origin)| {
+            column.accuracy == Accuracy::Exact && origin.standing >= Standing::Count
+        });
+    if has_exact_figures && !others.is_empty() {
         let more = others.len().saturating_sub(NEIGHBOURS_SHOWN);
         let more = if more > 0 {
             format!(" and {more} more")
@@ -148,7 +165,7 @@ pub fn section(
             String::new()
         };
         parts.push(format!(
-            "**No guard stops subtracting its answers from those of** {}{more}, which read the same private tables.\n",
+            "**No guard stops subtracting its exact figures from those of** {}{more}, which read the same private tables.\n",
             codes(others.iter().take(NEIGHBOURS_SHOWN))
         ));
     }

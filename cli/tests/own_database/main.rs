@@ -53,6 +53,7 @@ async fn every_suggested_block_works_and_then_needs_no_real_database() {
                  SELECT calc.twice(2) AS four, count(*) AS n FROM open_orders";
     project.write("queries/open.sql", query);
     let prepare = ["prepare", "--database-url", database.url()];
+    fails(&mut project.tallygate(&prepare), "error[undecided]");
     let blocks = policy.matches("\n# entity = ").count();
     for choice in [
         "true    # psql's figures, but",

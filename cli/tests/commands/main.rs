@@ -1,5 +1,9 @@
 //! `init`, `prepare` and `check`. Whatever needs rustc is in `builds.rs`.
 
+mod approximate;
+mod deep_plans;
+mod deep_queries;
+#[path = "../project/mod.rs"]
 mod project;
 
 use std::collections::BTreeMap;
@@ -194,7 +198,19 @@ fn init_overwrites_nothing() {
         "not a tallygate checkout",
     );
     assert!(!project.path("other/Cargo.toml").exists());
-    passes(&mut project.tallygate(&["init", "other"]));
+    let next = passes(&mut project.tallygate(&["init", "other"])).stdout;
+    let policy = project.read("other/queries/policy.toml");
+    let choices: Vec<_> = next
+        .lines()
+        .filter(|line| line.contains("exact ="))
+        .collect();
+    assert_eq!(choices.len(), 2, "{next}");
+    for choice in choices {
+        assert!(
+            policy.contains(&format!("# # {}\n", choice.trim())),
+            "{policy}"
+        );
+    }
     assert_eq!(project.read("other/schema.sql"), "-- mine");
 }
 
@@ -253,7 +269,7 @@ async fn try_says_what_was_withheld_and_gives_postgresqls_own_error() {
     let told = passes(&mut run("queries/fines.sql")).stdout;
     assert!(told.contains("Harbour") && !told.contains("Hill"), "{told}");
     assert!(
-        told.contains("1 group fails") && told.contains("Fix: widen the filter"),
+        told.contains("1 row fails") && told.contains("Fix: widen the filter"),
         "{told}"
     );
 
@@ -279,10 +295,10 @@ async fn prepare_warns_of_an_example_that_is_of_no_use() {
     for (sql, warning) in [
         (
             "SELECT fine, count(*) FROM loans GROUP BY fine",
-            "comes back empty: 8 groups fail",
+            "comes back empty: 8 rows fail",
         ),
         (
-            "SELECT branch_id, sum(count(*)) OVER () FROM loans GROUP BY 1",
+            "SELECT branch_id, max(count(*)) OVER () FROM loans GROUP BY 1",
             "comes back mostly withheld",
         ),
         (

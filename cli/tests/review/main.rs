@@ -1,5 +1,7 @@
-//! `tallygate review`, on a project in git. The snapshots are in `review/`.
+//! `tallygate review`, on a project in git.
 
+mod exactness;
+#[path = "../project/mod.rs"]
 mod project;
 
 use std::fs;
@@ -89,7 +91,7 @@ impl Reviewed {
 }
 
 fn snapshot(name: &str, text: &str) {
-    insta::with_settings!({snapshot_path => "review", prepend_module_to_snapshot => false, omit_expression => true}, {
+    insta::with_settings!({snapshot_path => ".", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, text);
     });
 }
@@ -114,6 +116,16 @@ async fn each_kind_of_loosening_is_named_and_no_tightening_is() {
             "queries/fines.sql",
             "SELECT",
             "-- @allow row_values: fines are fixed\nSELECT",
+        ),
+        (
+            "queries/fines.sql",
+            "SELECT",
+            "-- @allow small_groups: a branch's fines are no secret\nSELECT",
+        ),
+        (
+            POLICY,
+            "[tables.guides]",
+            "[tables.staff]\nentity = \"id\"\nexact = [\"grade\"]\nbounds = { id = [1, 9] }\nrows_per_entity = 2\n[tables.guides]",
         ),
         (
             POLICY,
@@ -160,12 +172,11 @@ async fn each_tool_that_changes_is_shown_whatever_changed_it() {
     );
     let report = reviewed.report();
     // The statements are the compiler's to test.
-    let parts: Vec<_> = report
-        .split("```sql\nWITH")
-        .map(|part| part.rsplit("LIMIT 1001)\n").next().unwrap())
+    let parts: Vec<_> = (report.split("</summary>\n\n```sql\n"))
+        .map(|part| part.rsplit("```\n\n</details>").next().unwrap())
         .collect();
     assert_eq!(parts.len(), 3);
-    snapshot("tools", &parts.join("```sql\n…\n"));
+    snapshot("tools", &parts.join("</summary>…</details>"));
 }
 
 #[tokio::test]
