@@ -1,6 +1,6 @@
 -- Payments received in each month, and the change from the month before.
 --
--- @param since date default '2025-01-01': First month to return.
+-- @param since date default '2025-01-01': The first day of the first month to return.
 -- @column revenue: In Egyptian pounds.
 -- @column growth_percent: Null for the first month on record.
 -- @chart

@@ -1,4 +1,4 @@
--- Payments received and their total for each payment method over a range of months, largest first.
+-- Payments received and their total for each payment method over a range of days, largest first.
 --
 -- @param since date: First day included.
 -- @param until date: First day no longer included.

@@ -88,16 +88,90 @@ async fn get_metrics_gives_the_ledgers_figures() {
     );
 }
 
+/// The README's code blocks in one language.
+fn readme_blocks(language: &str) -> Vec<String> {
+    let (readme, fence) = (read("README.md"), format!("```{language}\n"));
+    let blocks = readme.split(&fence).skip(1);
+    Vec::from_iter(blocks.map(|rest| rest.split_once("```").unwrap().0.to_owned()))
+}
+
 #[test]
-fn the_readme_shows_the_real_file_and_its_result() {
-    let readme = read("README.md");
-    let block = |language| {
-        let (_, rest) = readme.split_once(&format!("```{language}\n")).unwrap();
-        rest.split_once("```").unwrap().0
-    };
-    assert_eq!(block("sql"), read("queries/get_metrics.sql"));
-    let shown: Value = serde_json::from_str(block("json")).unwrap();
+fn the_readme_shows_the_real_files_and_the_exact_result() {
+    let files = ["queries/get_metrics.sql", "queries/income_by_segment.sql"];
+    assert_eq!(readme_blocks("sql"), files.map(read));
+    let shown: Value = serde_json::from_str(&readme_blocks("json")[0]).unwrap();
     assert_eq!(shown, metrics_case()["result"]);
+    let policy = read("queries/policy.toml");
+    for line in readme_blocks("toml")[0].lines() {
+        assert!(policy.contains(line), "{line}");
+    }
+}
+
+/// What plain SQL gives on the demo's data, with no guard and no noise.
+async fn unguarded(sql: &str) -> Value {
+    let sql = sqlx::AssertSqlSafe(format!("SELECT json_agg(rows)::text FROM ({sql}) rows"));
+    let connection = &mut demo().await.database.connect().await.unwrap();
+    let rows: String = sqlx::query_scalar(sql).fetch_one(connection).await.unwrap();
+    serde_json::from_str(&rows).unwrap()
+}
+
+#[tokio::test]
+async fn incomes_are_within_their_margins_here_and_in_the_readme() {
+    let bounded = "
+        SELECT segment, count(*) AS buyers, round(avg(least(greatest(income_egp, 50000), 500000))) AS income
+        FROM buyers GROUP BY 1 ORDER BY 1";
+    let truth = unguarded(bounded).await;
+    let live = call("income_by_segment", &json!({})).await["rows"].take();
+    let shown: Value = serde_json::from_str(&readme_blocks("json")[1]).unwrap();
+    let number = |value: &Value| value.as_str().unwrap().parse::<f64>().unwrap();
+    for rows in [&live, &shown] {
+        assert_eq!(rows.as_array().unwrap().len(), 3);
+        for (index, row) in rows.as_array().unwrap().iter().enumerate() {
+            let (truth, income) = (&truth[index], &row["income"]);
+            assert_eq!(row["segment"], truth["segment"]);
+            assert_eq!(row["buyers"], truth["buyers"]);
+            assert_eq!(income["margin"], live[index]["income"]["margin"]);
+            let error = number(&income["about"]) - truth["income"].as_f64().unwrap();
+            assert!(error.abs() <= number(&income["margin"]), "{row} {truth}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_chosen_breakdown_and_grain_give_psqls_figures_from_any_day() {
+    for (by, grain) in [
+        ("method", "day"),
+        ("segment", "week"),
+        ("segment", "quarter"),
+    ] {
+        let arguments =
+            json!({"since": "2026-03-11", "until": "2026-04-17", "by": by, "grain": grain});
+        let result = call("revenue_breakdown", &arguments).await;
+        let plain = format!(
+            "SELECT date_trunc('{grain}', paid_on)::date AS period, {by} AS category,
+                count(*) AS payments, sum(amount_egp)::text AS revenue
+            FROM payments JOIN buyers b ON b.id = buyer_id
+            WHERE paid_on BETWEEN '2026-03-11' AND '2026-04-16' GROUP BY 1, 2 ORDER BY 1, 2"
+        );
+        assert_eq!(result["rows"], unguarded(&plain).await, "{arguments}");
+        assert_eq!(result["withheld"], false);
+    }
+}
+
+#[tokio::test]
+async fn a_period_is_compared_with_as_many_days_before_it() {
+    let arguments = json!({"since": "2026-03-11", "until": "2026-03-21"});
+    let plain = "
+        SELECT segment, later::text AS revenue, earlier::text AS revenue_before,
+            round(100 * (later / earlier - 1), 1)::text AS change_percent
+        FROM (
+            SELECT segment,
+                sum(amount_egp) FILTER (WHERE paid_on BETWEEN '2026-03-11' AND '2026-03-20') AS later,
+                sum(amount_egp) FILTER (WHERE paid_on BETWEEN '2026-03-01' AND '2026-03-10') AS earlier
+            FROM payments JOIN buyers b ON b.id = buyer_id GROUP BY 1
+        ) sums ORDER BY 1";
+    let result = call("revenue_change", &arguments).await;
+    assert_eq!(result["rows"], unguarded(plain).await);
 }
 
 #[tokio::test]

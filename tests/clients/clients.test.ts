@@ -71,6 +71,12 @@ async function exercise(session: Session): Promise<void> {
   const call = (name: string, args: Json) => session.callTool({ name, arguments: args });
   const small = await call("get_metrics", { region: ["Ain Sokhna"] });
   assert.equal((small.structuredContent as Json).withheld, true);
+  // An approximate value is an object, and withheld groups are given together. Both must fit the schema.
+  const incomes = (await call("income_by_segment", {})).structuredContent as { rows: Json[] };
+  assert.deepEqual(Object.keys(incomes.rows[0]?.income as Json), ["about", "margin"]);
+  const days = { since: "2025-01-01", until: "2025-01-08", grain: "day", by: "country" };
+  const thin = (await call("revenue_breakdown", days)).structuredContent as Json;
+  assert.deepEqual(Object.keys(thin.small_groups_combined as Json), ["payments", "revenue"]);
   const tables = await call("list_tables", {});
   assert.match(JSON.stringify(tables.structuredContent), /sales_ledger/);
   assert.equal((await call("get_metrics", {})).isError, true);

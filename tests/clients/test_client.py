@@ -41,6 +41,11 @@ class PythonClient(unittest.IsolatedAsyncioTestCase):
             assert isinstance(block, TextContent)
             self.assertEqual(json.loads(block.text), METRICS["result"])
 
+            # The client holds each result to its output schema, in which this value is an object.
+            incomes = await client.call_tool("income_by_segment", {})
+            income = incomes.structured_content["rows"][0]["income"]
+            self.assertEqual(list(income), ["about", "margin"])
+
             refusal = await client.call_tool("get_metrics", {})
             self.assertTrue(refusal.is_error)
 
