@@ -233,7 +233,7 @@ async fn a_dynamic_row_has_its_margins_before_its_status() {
     let mut conn = session(&server, "").await;
     let mut tool = tool(json!([]), "int8", json!([]));
     (tool.columns[0].accuracy, tool.columns[0].combined) = (Accuracy::Margin, true);
-    let guard = json!({ "kind": "group", "removes_rows": true, "blanks": [], "note": "", "demands": "", "fix": "" });
+    let guard = json!({ "kind": "group", "removes_rows": true, "blanks": [], "note": "", "demands": "", "fix": "", "always": false });
     tool.guards = vec![serde_json::from_value(guard).unwrap()];
     let layout = Layout::new(&tool, None).unwrap();
     let mut encoder = Encoder::new(&tool, &layout);

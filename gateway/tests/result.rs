@@ -6,7 +6,7 @@ use tallygate::spec::{Accuracy, Column, Mask, PgType, Tool};
 
 fn tool(max_rows: u32) -> Tool {
     let column = |name, ty| json!({ "name": name, "field": name, "description": "", "ty": ty, "accuracy": "exact", "combined": false });
-    let guard = |kind, blanks: &[&str], note| json!({ "kind": kind, "removes_rows": blanks.is_empty(), "blanks": blanks, "note": note, "demands": "", "fix": "" });
+    let guard = |kind, blanks: &[&str], note| json!({ "kind": kind, "removes_rows": blanks.is_empty(), "blanks": blanks, "note": note, "demands": "", "fix": "", "always": false });
     serde_json::from_value(json!({
         "name": "t", "description": "", "params": [], "ranked": true,
         "columns": [column("name", "text"), column("total", "numeric")],
@@ -200,9 +200,9 @@ fn a_figure_without_its_margin_fails_the_call() {
 }
 
 #[test]
-fn an_approximate_result_does_not_tell_which_guards_applied() {
+fn groups_that_are_not_combined_are_not_counted() {
     let json = |status| encode_approximate(Some(status), "Sales").json;
-    assert_eq!(json([1, 0, 0]), json([7, 2, 0]));
+    assert_eq!(json([1, 0, 0]), json([7, 0, 0]));
     assert!(!json([1, 0, 0]).contains("small_groups_combined"));
 }
 

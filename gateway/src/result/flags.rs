@@ -28,7 +28,7 @@ pub(super) fn write(
         let mut note = Vec::from_iter(tool.approximation.clone());
         let mut blanked = Vec::new();
         if let Some(withheld) = withheld {
-            let guards = mentioned(tool, withheld);
+            let guards = applied(tool, withheld);
             blanked = blanked_by(tool, &guards);
             note.extend(withheld_note(tool, &guards, &blanked));
             note.extend(combined_note(withheld.combined_groups));
@@ -53,12 +53,10 @@ pub(super) fn longest(tool: &Tool) -> usize {
     out.len()
 }
 
-/// The guards that applied. An approximate tool mentions all of its guards, because which of them
-/// applied could tell a group of a few entities from no group.
-fn mentioned<'t>(tool: &'t Tool, withheld: &Withheld) -> Vec<&'t Guard> {
+fn applied<'t>(tool: &'t Tool, withheld: &Withheld) -> Vec<&'t Guard> {
     let counted = tool.guards.iter().zip(&withheld.guard_counts);
     counted
-        .filter(|(_, count)| **count > 0 || tool.approximation.is_some())
+        .filter(|(_, count)| **count > 0)
         .map(|(guard, _)| guard)
         .collect()
 }
