@@ -11,3 +11,21 @@ CREATE FUNCTION scribble() RETURNS text LANGUAGE sql
     AS $$INSERT INTO public.notes VALUES ('written') RETURNING note$$;
 CREATE FUNCTION setting(name text) RETURNS text LANGUAGE sql
     AS 'SELECT current_setting(name)';
+
+CREATE TABLE staff (
+    id integer PRIMARY KEY,
+    team integer NOT NULL,
+    manager integer,
+    hired_on date NOT NULL,
+    salary integer NOT NULL,
+    sick boolean NOT NULL
+);
+CREATE INDEX ON staff (team);
+CREATE TABLE payslips (
+    employee integer NOT NULL,
+    week date NOT NULL,
+    salary integer NOT NULL,
+    sick boolean NOT NULL
+);
+CREATE INDEX ON payslips (employee);
+CREATE TABLE calendar (day date PRIMARY KEY);

@@ -99,3 +99,8 @@ CREATE TABLE lines AS SELECT n FROM generate_series(1, 2000) n;
 -- Team `b` is too small to be reported.
 CREATE TABLE staff AS SELECT id, CASE WHEN id > 2 THEN 'a' ELSE 'b' END AS team, 777.25 AS pay
 FROM generate_series(1, 12) id;
+
+-- One ward is large enough, and three are so only together.
+CREATE TABLE patients (id integer PRIMARY KEY, ward text NOT NULL, nights integer NOT NULL, dose float8 NOT NULL);
+INSERT INTO patients SELECT id, CASE WHEN id > 9 THEN 'large' ELSE 'small ' || id % 3 END, 7, 0.5
+FROM generate_series(1, 509) id;

@@ -1,6 +1,7 @@
 //! A built gateway on a bad day, against real PostgreSQL.
 #![cfg(unix)]
 
+mod answers;
 mod input;
 mod network;
 mod outages;

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::json;
 
-use crate::rig::{eventually, failure};
+use crate::rig::{eventually, failure, rows};
 use crate::served::{Response, Served, Tokens};
 use crate::site;
 
@@ -24,6 +24,38 @@ fn each_caller_has_a_rate_of_their_own() {
     let status = || served.call(&greedy, "revenue").status;
     assert!((0..2000).any(|_| status() == 429));
     assert_eq!(served.ask(&other, "tools/list", json!({})).status, 200);
+}
+
+#[test]
+fn each_caller_has_an_answer_limit_of_their_own_and_all_get_the_held_answers() {
+    let (site, tokens) = (site(), Tokens::new());
+    let [greedy, other] = ["greedy", "other"].map(|name| tokens.add(name));
+    let served = Served::start(&site, &["--tokens", &tokens.path, "--answer-limit", "2"]);
+    let begin =
+        |caller, seconds: f64| served.begin(caller, "slow_pay", json!({"seconds": seconds}));
+    let call = |caller, seconds| Response::read(begin(caller, seconds)).json();
+    let held = call(&greedy, 0.0);
+    rows(&call(&greedy, 0.001));
+    failure(&call(&greedy, 0.002), "answer limit");
+    assert_eq!(call(&other, 0.0), held);
+
+    // A caller with no answer left may still share another's statement.
+    let running = begin(&other, 2.0);
+    site.await_sleepers(1);
+    assert_eq!(
+        rows(&call(&greedy, 2.0)),
+        rows(&Response::read(running).json())
+    );
+    rows(&call(&other, 0.002));
+    failure(&call(&other, 0.003), "answer limit");
+
+    let metrics = served.send("GET /metrics", &other, "").body;
+    let line = r#"tallygate_calls_total{tool="slow_pay",outcome="answer_limit"} 2"#;
+    assert!(metrics.contains(line), "{metrics}");
+    let refused = served.process.audit();
+    let refused = refused.filter(|line| line["outcome"] == "answer_limit");
+    let callers: Vec<_> = refused.map(|line| line["caller"].clone()).collect();
+    assert_eq!(callers, ["greedy", "other"]);
 }
 
 #[test]

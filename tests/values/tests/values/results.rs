@@ -111,3 +111,36 @@ async fn a_result_is_cut_between_rows_and_flagged_exactly_when_rows_are_missing(
         assert!(result.to_string().chars().count() <= MAX_CHARACTERS);
     }
 }
+
+#[tokio::test]
+async fn an_approximate_value_is_written_as_its_type_is_and_fits_the_output_schema() {
+    let server = hostile_server().await;
+    let mut session = Session::start(&mut gateway(&server));
+    let result = result(&mut session, "wards", json!({}));
+    let (row, combined) = (&result["rows"][0], &result["small_groups_combined"]);
+    assert_eq!(result["rows"].as_array().unwrap().len(), 1);
+    assert!(row["ward"] == "large" && combined.get("ward").is_none());
+    for (figures, patients) in [(row, 500.0), (combined, 9.0)] {
+        assert_eq!(figures["patients"], patients);
+        type Read = fn(&Value) -> Option<f64>;
+        let columns: [(_, Read, _); 3] = [
+            ("nights", |n| Some(n.as_i64()? as f64), 7.0 * patients),
+            ("stay", |n| n.as_str()?.parse().ok(), 7.0),
+            ("dose", Value::as_f64, 0.5 * patients),
+        ];
+        for (column, read, truth) in columns {
+            let [about, margin] = ["about", "margin"].map(|part| read(&figures[column][part]));
+            let within = about
+                .zip(margin)
+                .is_some_and(|(about, margin)| (about - truth).abs() <= margin);
+            assert!(within, "{column} in {figures}");
+        }
+    }
+    assert!(row["nightly"]["about"].is_f64() && row["nightly"].get("margin").is_none());
+    assert_eq!(row["long_stays"], json!({ "about": false }));
+    let note = result["note"].as_str().unwrap();
+    assert!(
+        note.contains("3 withheld groups") && note.contains("30"),
+        "{note}"
+    );
+}
