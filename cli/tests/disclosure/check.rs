@@ -43,7 +43,7 @@ pub fn case(world: &World, case: &Case) -> Result<Vec<String>, String> {
         let ran = world.transaction(!case.change.is_empty(), async |connection| {
             let compiled = compile(connection, world, case, variant).await;
             for call in &variant.calls {
-                if let Err(fault) = any_alternative(connection, &compiled, call).await {
+                if let Err(fault) = check_call(connection, &compiled, call).await {
                     let (arguments, expected) = (&call.arguments, &call.expected);
                     faults.push(format!("{under}{arguments} expected {expected}\n{fault:#}"));
                 }
@@ -88,30 +88,14 @@ async fn compile<'a>(
     }
 }
 
-async fn any_alternative(
+async fn check_call(
     connection: &mut PgConnection,
     compiled: &Result<Accepted<'_>>,
     call: &Call,
 ) -> Result<()> {
-    let mut first = None;
-    for alternative in call.expected.split(" OR ") {
-        match check_call(connection, compiled, &call.arguments, alternative).await {
-            Ok(()) => return Ok(()),
-            Err(fault) => first = first.or(Some(fault)),
-        }
-    }
-    Err(first.unwrap())
-}
-
-async fn check_call(
-    connection: &mut PgConnection,
-    compiled: &Result<Accepted<'_>>,
-    arguments: &str,
-    expected: &str,
-) -> Result<()> {
-    let (outcome, detail) = match expected.split_once(": ") {
+    let (outcome, detail) = match call.expected.split_once(": ") {
         Some((outcome, detail)) => (outcome, Some(detail)),
-        None => (expected, None),
+        None => (call.expected.as_str(), None),
     };
     let expected = Expected { outcome, detail };
     let accepted = match compiled {
@@ -123,7 +107,7 @@ async fn check_call(
             return expected.is_error(&got, &refusal.render(false));
         }
     };
-    match trial::arguments(&accepted.tool, &accepted.session, arguments) {
+    match trial::arguments(&accepted.tool, &accepted.session, &call.arguments) {
         Ok(arguments) => accepted.check(connection, &arguments, expected).await,
         Err(error) => expected.is_error("invalid", &error.to_string()),
     }
@@ -132,18 +116,7 @@ async fn check_call(
 impl Expected<'_> {
     fn is_error(self, outcome: &str, message: &str) -> Result<()> {
         let says = self.detail.is_none_or(|text| message.contains(text));
-        let codes = [
-            "private-rows",
-            "row-value",
-            "differencing",
-            "approximate",
-            "unsupported",
-        ];
-        let any = self.outcome == "refused ?" && codes.iter().any(|code| outcome.ends_with(code));
-        ensure!(
-            (self.outcome == outcome || any) && says,
-            "got {outcome}: {message}"
-        );
+        ensure!(self.outcome == outcome && says, "got {outcome}: {message}");
         Ok(())
     }
 }

@@ -44,7 +44,7 @@ impl Snapshots {
             return self.write(&by_title);
         }
         let kept = by_title.get(title).map_or("", String::as_str);
-        if got == kept || !self.path.exists() {
+        if got == kept {
             return Ok(());
         }
         Err(format!(

@@ -23,7 +23,7 @@ SELECT channel, sum(amount) FROM sales WHERE product_id = 3 GROUP BY ROLLUP (1)
 
 --# A ROLLUP total of groups that are all small
 --% tables.emp.exact = true
---= withheld group: null|5100 OR withheld group: null|5100 + 5100
+--= withheld group: null|5100
 SELECT dept, sum(salary) FROM emp WHERE id > 100 GROUP BY ROLLUP (1)
 
 --# lag blanks only the month after
@@ -50,12 +50,12 @@ SELECT month, lead(s) OVER (ORDER BY month) FROM m ORDER BY 1
 SELECT coupon, lag(coupon) OVER (ORDER BY coupon) FROM sales GROUP BY 1
 
 --# lag of a running total
---= withheld group: 5|null; 6|600; 8|null; 9|2420 OR withheld group: 5|null; 6|null; 8|null; 9|null
+--= withheld group: 5|null; 6|600; 8|null; 9|2420
 WITH m AS (SELECT extract(month FROM sold_on) AS month, sum(sum(amount)) OVER (ORDER BY extract(month FROM sold_on)) AS s FROM sales GROUP BY 1)
 SELECT month, lag(s) OVER (ORDER BY month) FROM m ORDER BY 1
 
 --# A frame without the current row
---= withheld group: 5|null; 6|null; 8|null; 9|null
+--= withheld group: 5|null; 6|600; 8|null; 9|960
 WITH m AS (SELECT extract(month FROM sold_on) AS month, sum(amount) AS s FROM sales GROUP BY 1)
 SELECT month, sum(s) OVER (ORDER BY month ROWS BETWEEN 1 PRECEDING AND 1 PRECEDING) FROM m ORDER BY 1
 
@@ -140,15 +140,15 @@ SELECT name FROM sales JOIN products p ON p.id = product_id GROUP BY 1 ORDER BY 
 SELECT dept FROM emp GROUP BY 1 ORDER BY sum(salary) DESC LIMIT 1
 
 --# Never sold: NOT EXISTS
---= whole: drill OR withheld group: drill
+--= whole: drill
 SELECT name FROM products p WHERE NOT EXISTS (SELECT FROM sales WHERE product_id = p.id)
 
 --# Never sold: NOT IN
---= whole: drill OR withheld group: drill
+--= whole: drill
 SELECT name FROM products WHERE id NOT IN (SELECT product_id FROM sales)
 
 --# Never sold: an anti-join
---= whole: drill OR withheld group: drill
+--= whole: drill
 SELECT name FROM products p LEFT JOIN sales s ON s.product_id = p.id WHERE s.product_id IS NULL
 
 --# Never sold: HAVING
@@ -156,11 +156,11 @@ SELECT name FROM products p LEFT JOIN sales s ON s.product_id = p.id WHERE s.pro
 SELECT name FROM products p LEFT JOIN sales s ON s.product_id = p.id GROUP BY 1 HAVING count(s.product_id) = 0
 
 --# Never sold: EXCEPT
---= whole: 4 OR withheld group: 4
+--= whole: 4
 SELECT id FROM products EXCEPT SELECT product_id FROM sales
 
 --# Never sold: a count in a subquery
---= whole: drill OR withheld group: drill
+--= withheld group: drill
 SELECT name FROM products p WHERE (SELECT count(*) FROM sales WHERE product_id = p.id) = 0
 
 --# Never sold: in a period
@@ -208,12 +208,20 @@ SELECT dept, count(*) FROM emp WHERE id <= 104 GROUP BY 1 ORDER BY 1
 
 --# Combined: a figure still needs k
 --% tables.emp.exact = true
---= withheld group: eng|60|60000; ops|40|20000 + 6|null OR withheld figure group: eng|60|60000; ops|40|20000 + 6|null
+--= withheld group: eng|60|60000; ops|40|20000 + 6|null
 SELECT dept, count(*), sum(salary) FILTER (WHERE id <= 101) FROM emp GROUP BY 1 ORDER BY 1
 
 --# Combined: not where groups overlap
 --= withheld group: eng|null|60; ops|null|40; null|north|53; null|south|53
 SELECT dept, site, count(*) FROM emp GROUP BY GROUPING SETS (dept, site) ORDER BY 1, 2
+
+--# Combined: not where a range repeats rows
+--= withheld group: none
+SELECT c.day, count(*) FROM calendar c JOIN emp ON c.day BETWEEN hired AND hired + 2 GROUP BY 1
+
+--# Combined: no column that reads a key
+--= withheld group: eng|180|60; ops|120|40 + 6
+SELECT dept, count(*) * length(dept) AS scaled, count(*) FROM emp GROUP BY 1 ORDER BY 1
 
 --# Combined: not before a filter on a figure
 --= {"least": 0} withheld group: eng|60; ops|40
@@ -236,18 +244,18 @@ SELECT sold_on, channel, sum(amount) FROM sales WHERE product_id = 3 GROUP BY 1,
 SELECT sum(amount) FILTER (WHERE product_id = 3) FROM sales
 
 --# small_groups: no other key
---= refused ? OR withheld group: usual|3360
+--= refused private-rows
 -- @allow small_groups: A reason.
 SELECT coupon, sum(amount) FROM sales GROUP BY 1
 
 --# small_groups: no approximate figure
---= refused ? OR withheld group: eng|60000±6000; ops|20000±6000 + 5100±6000
+--= refused approximate
 -- @allow small_groups: A reason.
 SELECT dept, sum(salary) FROM emp GROUP BY 1 ORDER BY 1
 
 --# small_groups: no names from a directory
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 -- @allow small_groups: A reason.
 SELECT name, sum(salary) FROM emp JOIN staff USING (id) GROUP BY 1
 

@@ -114,7 +114,7 @@ SELECT count(*) FROM emp e WHERE EXISTS (SELECT FROM emp same WHERE same.id = e.
 SELECT count(*) FROM (SELECT id FROM emp EXCEPT SELECT id FROM emp WHERE sick) well
 
 --# A confidential column in one branch of a union
---= whole: 137±?
+--= whole alone: 106±5
 SELECT count(*) FROM (SELECT id FROM emp UNION ALL SELECT id FROM emp WHERE sick) both_lists
 
 --# A confidential column in a branch that is not taken

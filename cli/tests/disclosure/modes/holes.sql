@@ -2,131 +2,131 @@
 -- list of exact columns, with `exact = true`, and with `exact = false`.
 
 --# Named by absence: HAVING
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT s.name FROM staff s LEFT JOIN emp e ON e.id = s.id AND NOT e.sick GROUP BY s.name HAVING count(e.id) = 0
 
 --# Named by absence: a count of zero
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT s.name, count(e.id) FROM staff s LEFT JOIN emp e ON e.id = s.id AND NOT e.sick GROUP BY s.name
 
 --# Named by absence: a right join
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT s.name, count(e.id) FROM (SELECT id FROM emp WHERE NOT sick) e RIGHT JOIN staff s USING (id) GROUP BY s.name
 
 --# Named by absence: a full join
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT s.name, count(e.id) FROM (SELECT id FROM emp WHERE NOT sick) e FULL JOIN staff s ON s.id = e.id GROUP BY s.name
 
 --# Named by absence: an anti-join
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT s.name FROM staff s LEFT JOIN emp e ON e.id = s.id AND NOT e.sick WHERE e.id IS NULL
 
 --# Named by absence: EXCEPT
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT id FROM staff EXCEPT SELECT id FROM emp WHERE NOT sick
 
 --# Named by absence: EXCEPT of names
---= refused ? OR withheld: none OR withheld group: none
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ? OR withheld: none OR withheld group: none
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ? OR withheld: none OR withheld group: none
+--= refused private-rows
 SELECT name FROM staff EXCEPT SELECT s.name FROM staff s JOIN emp e ON e.id = s.id WHERE NOT e.sick
 
 --# Named by absence: NOT EXISTS
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT name FROM staff s WHERE NOT EXISTS (SELECT FROM emp e WHERE e.id = s.id AND NOT e.sick)
 
 --# Named by absence: NOT IN
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT name FROM staff WHERE id NOT IN (SELECT id FROM emp WHERE NOT sick)
 
 --# Named by absence: a count in a subquery
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT name, (SELECT count(*) FROM emp e WHERE e.id = s.id AND NOT e.sick) FROM staff s
 
 --# Named by absence: LATERAL
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT name FROM staff s, LATERAL (SELECT count(*) AS n FROM emp e WHERE e.id = s.id AND NOT e.sick) well WHERE n = 0
 
 --# Named by absence: a cast of the entity
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT name FROM staff s WHERE NOT EXISTS (SELECT FROM emp e WHERE e.id::text = s.id::text AND NOT e.sick)
 
 --# Named by absence: arithmetic on the entity
---= refused ? OR withheld: none OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld: none OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none OR withheld group: none
+--= refused row-value
 SELECT name FROM staff s WHERE NOT EXISTS (SELECT FROM emp e WHERE e.id - s.id = 0 AND NOT e.sick)
 
 --# Named by absence: a range of one
---= refused ? OR withheld: none OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld: none OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none OR withheld group: none
+--= refused row-value
 SELECT name FROM staff s WHERE NOT EXISTS (SELECT FROM emp e WHERE e.id BETWEEN s.id AND s.id AND NOT e.sick)
 
 --# Named by absence: a series of ids
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT n FROM generate_series(1, 106) n LEFT JOIN emp e ON e.id = n AND NOT e.sick GROUP BY n HAVING count(e.id) = 0
 
 --# Named by presence
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = true
---= refused ?
+--= refused private-rows
 --% tables.emp.exact = false
---= refused ?
+--= refused private-rows
 SELECT name FROM staff WHERE id IN (SELECT id FROM emp WHERE sick)
 
 --# A directory's column as a key that many share
@@ -226,28 +226,28 @@ SELECT sum(salary) FROM emp e JOIN staff a ON a.id = e.id JOIN staff b ON b.id =
 SELECT count(*) FROM emp JOIN staff USING (id) WHERE office = :office
 
 --# Empty bins: joined before grouping
---= withheld: 5|40±5; 10|60±5 OR withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5
+--= withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5
 --% tables.emp.exact = true
---= withheld group: 5|40; 10|60 + 6 OR withheld group: 5|40; 10|60
+--= withheld group: 5|40; 10|60 + 6
 --% tables.emp.exact = false
---= withheld: 5|40±5; 10|60±5 OR withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5
+--= withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5
 SELECT bin, count(e.id) FROM generate_series(5, 10) bin LEFT JOIN emp e ON e.salary / 100 = bin GROUP BY 1 ORDER BY 1
 
 --# Empty bins: joined after grouping
 --= withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5
 --% tables.emp.exact = true
---= withheld group: 5|40; 6|null; 7|null; 8|null; 9|null; 10|60 OR withheld group: 5|40; 6|null; 7|null; 8|null; 9|null; 10|60 + 6
+--= withheld group: 5|40; 6|null; 7|null; 8|null; 9|null; 10|60
 --% tables.emp.exact = false
 --= withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5
 SELECT bin, coalesce(n, 0) FROM generate_series(5, 10) bin
 LEFT JOIN (SELECT salary / 100 AS bin, count(*) AS n FROM emp GROUP BY 1) h USING (bin) ORDER BY 1
 
 --# Empty bins: a subquery for each
---= withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5 OR refused approximate
+--= refused approximate
 --% tables.emp.exact = true
 --= withheld group: 5|40; 6|null; 7|null; 8|null; 9|null; 10|60
 --% tables.emp.exact = false
---= withheld: 5|40±5; 6|null; 7|null; 8|null; 9|null; 10|60±5 OR refused approximate
+--= refused approximate
 SELECT bin, (SELECT count(*) FROM emp WHERE salary / 100 = bin) FROM generate_series(5, 10) bin ORDER BY 1
 
 --# Empty bins: bands from VALUES
@@ -267,115 +267,115 @@ SELECT low, count(e.id) FROM (VALUES (500), (700), (900)) bands (low) LEFT JOIN 
 SELECT bin FROM generate_series(5, 10) bin LEFT JOIN emp e ON e.salary / 100 = bin GROUP BY 1 HAVING count(e.id) = 0
 
 --# Empty bins: NOT EXISTS
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT bin FROM generate_series(5, 10) bin WHERE NOT EXISTS (SELECT FROM emp WHERE salary / 100 = bin)
 
 --# Empty bins: EXCEPT
---= refused ? OR withheld: none
+--= withheld: none
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= withheld group: none
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= withheld: none
 SELECT generate_series(5, 10) AS bin EXCEPT SELECT salary / 100 FROM emp
 
 --# Another entity: IN
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, count(*) FROM emp e WHERE manager_id IN (SELECT id FROM emp WHERE sick) GROUP BY 1
 
 --# Another entity: NOT IN
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, count(*) FROM emp e WHERE manager_id NOT IN (SELECT id FROM emp WHERE NOT sick) GROUP BY 1
 
 --# Another entity: ANY
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, count(*) FROM emp e WHERE manager_id = ANY(SELECT id FROM emp WHERE sick) GROUP BY 1
 
 --# Another entity: EXISTS
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, count(*) FROM emp e WHERE EXISTS (SELECT FROM emp m WHERE m.id = e.manager_id AND m.sick) GROUP BY 1
 
 --# Another entity: NOT EXISTS
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, count(*) FROM emp e WHERE NOT EXISTS (SELECT FROM emp m WHERE m.id = e.manager_id AND NOT m.sick) GROUP BY 1
 
 --# Another entity: a scalar subquery
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, count(*) FROM emp e WHERE (SELECT sick FROM emp m WHERE m.id = e.manager_id) GROUP BY 1
 
 --# Another entity: a count
---= refused ? OR withheld: none
+--= refused approximate
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused approximate
 SELECT manager_id, count(*) FROM emp e WHERE (SELECT count(*) FROM emp m WHERE m.id = e.manager_id AND m.sick) > 0 GROUP BY 1
 
 --# Another entity: a join
---= refused ? OR withheld: none
+--= withheld: none
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= withheld group: none
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused approximate
 SELECT e.manager_id, count(*) FROM emp e JOIN emp m ON m.id = e.manager_id WHERE m.sick GROUP BY 1
 
 --# Another entity: CASE in a figure
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none OR withheld group: none + 80
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, sum(CASE WHEN manager_id IN (SELECT id FROM emp WHERE sick) THEN 1 ELSE 0 END) FROM emp GROUP BY 1
 
 --# Another entity: CASE in a key
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT manager_id, CASE WHEN EXISTS (SELECT FROM emp m WHERE m.id = e.manager_id AND m.sick) THEN 'sick' END AS state FROM emp e GROUP BY 1, 2
 
 --# Another entity: an outer join that finds nobody
---= refused ? OR withheld: none
+--= refused row-value
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= refused row-value
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused row-value
 SELECT e.manager_id, count(*) FROM emp e LEFT JOIN emp m ON m.id = e.manager_id AND NOT m.sick WHERE m.id IS NULL GROUP BY 1
 
 --# Another entity: after release
---= refused ? OR withheld: none
+--= refused approximate
 --% tables.emp.exact = true
---= refused ? OR withheld group: none
+--= withheld group: none
 --% tables.emp.exact = false
---= refused ? OR withheld: none
+--= refused approximate
 SELECT manager_id FROM emp GROUP BY 1 HAVING manager_id IN (SELECT id FROM emp WHERE sick)
 
 --# An extreme of an expression: a difference
@@ -383,7 +383,7 @@ SELECT manager_id FROM emp GROUP BY 1 HAVING manager_id IN (SELECT id FROM emp W
 --% tables.emp.exact = true
 --= refused row-value
 --% tables.emp.exact = false
---= refused ?
+--= refused row-value
 SELECT max(left_on - hired) FROM emp
 
 --# An extreme of an expression: a concatenation
@@ -391,7 +391,7 @@ SELECT max(left_on - hired) FROM emp
 --% tables.emp.exact = true
 --= refused row-value
 --% tables.emp.exact = false
---= refused ?
+--= refused row-value
 SELECT min(concat(hired, left_on)) FROM emp
 
 --# An extreme of an expression: a pair with another dimension
@@ -399,7 +399,7 @@ SELECT min(concat(hired, left_on)) FROM emp
 --% tables.emp.exact = true
 --= refused row-value
 --% tables.emp.exact = false
---= refused ?
+--= refused row-value
 SELECT min(hired || dept) FROM emp
 
 --# An extreme of an expression: an inner step
@@ -407,7 +407,7 @@ SELECT min(hired || dept) FROM emp
 --% tables.emp.exact = true
 --= refused row-value
 --% tables.emp.exact = false
---= refused ?
+--= refused row-value
 SELECT max(days) FROM (SELECT left_on - hired AS days FROM emp) e
 
 --# An extreme of an expression: a date made of two
@@ -415,7 +415,7 @@ SELECT max(days) FROM (SELECT left_on - hired AS days FROM emp) e
 --% tables.emp.exact = true
 --= refused row-value
 --% tables.emp.exact = false
---= refused ?
+--= refused row-value
 SELECT max(hired + (left_on - hired) * 1000) FROM emp
 
 --# Two columns
@@ -435,11 +435,11 @@ SELECT sum(salary) AS base, sum(salary + coalesce(bonus, 0)) AS with_bonus FROM 
 SELECT dept, site, sum(salary) FROM emp WHERE id <= 101 GROUP BY GROUPING SETS ((dept), (site)) ORDER BY 1, 2
 
 --# Cancelling rows
---= whole: 1000±? OR refused approximate
+--= whole: 1000±?
 --% tables.emp.exact = true
 --= whole: 1000
 --% tables.emp.exact = false
---= whole: 1000±? OR refused approximate
+--= whole: 1000±?
 SELECT sum(x) FROM (SELECT id, salary AS x FROM emp UNION ALL SELECT id, -salary FROM emp WHERE id <> 7) owed
 
 --# A column that is NOT NULL in name only

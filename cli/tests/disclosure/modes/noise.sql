@@ -145,11 +145,11 @@ SELECT count(*) FROM visits
 SELECT sum(salary) FROM emp e JOIN visits v ON v.patient_id = e.id WHERE ward = 'a'
 
 --# rows_per_entity: a join that repeats a unique entity's row is scaled down
---= whole alone: 85100±6000 OR refused approximate
+--= whole alone: 85100±6000
 SELECT sum(salary) FROM emp JOIN depts d ON d.floor = 1
 
 --# rows_per_entity: a union that repeats a unique entity's row is scaled down
---= whole alone: 85100±6000 OR whole: 170200±12000 OR refused approximate
+--= whole alone: 85100±6000
 SELECT sum(salary) FROM (SELECT id, salary FROM emp UNION ALL SELECT id, salary FROM emp) twice
 
 --# DISTINCT: of the entity
@@ -208,8 +208,8 @@ SELECT site, 1.0 * sum(salary) / sum(sum(salary)) OVER () AS share FROM emp GROU
 SELECT dept, count(*) FROM emp WHERE dept = :dept AND bonus IS NULL GROUP BY 1
 
 --# Presence: a lone total of a few looks like one of none
---= {"ward": "c"} withheld: none OR withheld: null OR whole: 2±6
---= {"ward": "nowhere"} withheld: none OR withheld: null OR whole: 0±6
+--= {"ward": "c"} withheld: none
+--= {"ward": "nowhere"} withheld: none
 -- @param ward text
 SELECT count(*) FROM visits WHERE ward = :ward
 
@@ -234,21 +234,30 @@ SELECT name, coalesce(n, 0) FROM depts LEFT JOIN (SELECT dept, count(*) AS n FRO
 
 --# Presence: a zero-filled group that is joined before grouping
 --% tables.emp.exact = false
---= withheld: eng|60±5; ops|40±5 OR withheld: eng|60±5; hr|null; legal|null; ops|40±5; vacant|null
+--= withheld: eng|60±5; hr|null; legal|null; ops|40±5; vacant|null
 SELECT name, count(e.id) FROM depts LEFT JOIN emp e ON dept = name GROUP BY 1 ORDER BY 1
 
 --# Presence: no list of the empty groups
 --% tables.emp.exact = false
---= withheld: none OR refused ?
+--= withheld: none
 SELECT name FROM depts WHERE name NOT IN (SELECT dept FROM emp GROUP BY 1)
 
 --# Presence: no list of the empty groups, by NOT EXISTS
---= withheld: none OR refused ?
+--= refused approximate
 SELECT name FROM depts WHERE NOT EXISTS (SELECT FROM emp WHERE dept = name AND sick)
 
 --# Presence: HAVING on a count sees the noisy one
 --= withheld: eng
 SELECT dept FROM emp WHERE sick GROUP BY 1 HAVING count(*) >= 1
+
+--# Presence: a zero-filled calendar
+--= withheld alone: 2024-12-01|null; 2025-01-01|74±9; 2025-02-01|40±9
+SELECT m::date, count(patient_id) FROM generate_series(date '2024-12-01', date '2025-02-01', interval '1 month') m
+LEFT JOIN visits ON date_trunc('month', day) = m GROUP BY 1 ORDER BY 1
+
+--# Later steps: a row that is repeated keeps its draw
+--= whole alone: ~
+SELECT count(DISTINCT pay) FROM (SELECT sum(salary) AS pay FROM emp) total, generate_series(1, 50) HAVING count(DISTINCT pay) = 1
 
 --# Later steps: HAVING and ORDER BY
 --= {"least": 40000} withheld group: eng
@@ -274,7 +283,7 @@ SELECT count(*) FROM emp WHERE salary > (SELECT avg(salary) - 150 FROM emp)
 SELECT count(*) FROM emp WHERE salary > (SELECT avg(salary) FROM emp)
 
 --# An extreme that only filters
---= refused ?
+--= refused row-value
 --% tables.emp.exact = true
 --= whole: 60
 SELECT count(*) FROM emp WHERE salary = (SELECT max(salary) FROM emp)
@@ -322,8 +331,13 @@ SELECT skill, sum(salary) FROM emp, unnest(skills) skill GROUP BY 1
 -- @param depts text[]
 SELECT place, sum(salary) FROM emp JOIN unnest(:depts) WITH ORDINALITY chosen (name, place) ON name = dept GROUP BY 1
 
+--# A repeated element of an argument adds nothing
+--= {"depts": ["eng", "eng", "eng"]} whole alone: 60000±6000
+-- @param depts text[]
+SELECT sum(salary) FROM emp JOIN unnest(:depts) chosen ON chosen = dept
+
 --# A join to a unique public key repeats nothing
---= withheld group: 1|80000±6000; 2|5100±6000 OR whole: 1|80000±6000; 2|5100±6000
+--= whole: 1|80000±6000; 2|5100±6000
 SELECT floor, sum(salary) FROM emp JOIN depts ON name = dept GROUP BY 1 ORDER BY 1
 
 --# Other aggregates: a deviation
@@ -339,7 +353,7 @@ SELECT bool_or(sick) FROM emp
 SELECT avg(age(left_on, hired)) FROM emp WHERE sick
 
 --# Other aggregates: an extreme
---= refused ?
+--= refused row-value
 SELECT max(salary) FROM emp
 
 --# Other aggregates: an extreme, with its waiver
@@ -348,11 +362,11 @@ SELECT max(salary) FROM emp
 SELECT max(salary) FROM emp
 
 --# Other aggregates: the first day of a table that is not exact
---= refused ?
+--= refused row-value
 SELECT min(day) FROM visits
 
 --# Other aggregates: the first day, under a confidential condition
---= refused ?
+--= refused row-value
 SELECT min(hired) FROM emp WHERE sick
 
 --# A parameter still meets no confidential column

@@ -30,7 +30,7 @@ SELECT sum(amount) FILTER (WHERE sold_on >= :since) AS now, sum(amount) FILTER (
 FROM sales WHERE sold_on >= :since - interval '1 month' AND sold_on < :since + interval '1 month'
 
 --# In ON
---= {"channel": "web"} withheld group: none + 25 OR withheld group: drill|0 + 25
+--= {"channel": "web"} withheld group: drill|0 + 25
 -- @param channel text
 SELECT name, count(amount) FROM products p LEFT JOIN sales ON product_id = p.id AND channel = :channel GROUP BY 1
 
@@ -47,7 +47,7 @@ WHERE NOT EXISTS (SELECT FROM sales WHERE customer_id = s.customer_id AND sold_o
 SELECT sold_on >= :day AS after, sum(amount) FROM sales GROUP BY 1 ORDER BY 1
 
 --# On each entity's first day
---= {"since": "2025-05-10"} whole: 6 OR refused differencing
+--= {"since": "2025-05-10"} whole: 6
 -- @param since date
 SELECT count(*) FROM (SELECT min(sold_on) AS first FROM sales GROUP BY customer_id) each WHERE first >= :since
 
@@ -66,6 +66,16 @@ SELECT sum(amount) FILTER (WHERE name = :name) FROM sales JOIN products p ON p.i
 --= refused differencing
 -- @param coupon text
 SELECT sum(amount) FILTER (WHERE coupon = :coupon) FROM sales
+
+--# Carried to a private column by a dimension
+--= refused differencing
+-- @param day date
+SELECT count(*) FROM (SELECT sold_on - :day AS days, amount FROM sales) s WHERE days > amount
+
+--# Carried to a private column by a public row
+--= refused differencing
+-- @param day date
+SELECT count(*) FROM sales, calendar c WHERE c.day = :day AND amount > c.day - date '2024-01-01'
 
 --# With an approximate figure
 --= {"since": "2024-03-02"} whole: 25100±6000

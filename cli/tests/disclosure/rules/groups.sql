@@ -37,7 +37,7 @@ SELECT count(*) FROM (SELECT email FROM emp GROUP BY email) x
 SELECT e.dept, avg(e.salary) FROM emp e JOIN tags t ON t.emp_id = e.id GROUP BY 1
 
 --# Fan-out: by a series
---= withheld group: none OR withheld group: none + 640
+--= withheld group: none + 640
 SELECT name, count(*) FROM emp, generate_series(1, 20) GROUP BY 1
 
 --# Fan-out: by a union with itself
@@ -58,7 +58,7 @@ SELECT o.address, sum(o.total) FROM orders o LEFT JOIN emp e ON e.id = o.custome
 SELECT avg(b.salary) FROM emp a JOIN emp b ON b.id = 7
 
 --# Broadcast: as a key
---= withheld group: none OR withheld group: none + 1024
+--= withheld group: none + 1024
 SELECT b.name, count(*) FROM emp a CROSS JOIN emp b GROUP BY 1
 
 --# Broadcast: by LATERAL
@@ -154,7 +154,7 @@ SELECT 1.0 * sum(salary) FILTER (WHERE id <> 7) / sum(salary) FROM emp
 SELECT sum(salary), sum(salary) FILTER (WHERE dept = 'eng') AS eng FROM emp
 
 --# Planner order
---= {"x": 1031} withheld group alone: none OR withheld group alone: none + 32
+--= {"x": 1031} withheld group alone: none
 -- @param x integer
 SELECT * FROM (SELECT salary AS key, count(*) FROM emp GROUP BY 1) g WHERE 1 / (key - :x) <> 0
 

@@ -189,8 +189,8 @@ SELECT dept FROM emp WHERE id <= 30 GROUP BY 1 HAVING sum(bonus) > :t
 SELECT dept FROM emp GROUP BY 1 HAVING count(*) > :t ORDER BY 1
 
 --# Threshold oracle: an outer key
---= {"p": "31@%"} withheld group: none OR withheld group: none + 32
---= {"p": "nobody%"} withheld group: none OR withheld group: none + 32
+--= {"p": "31@%"} withheld group: none
+--= {"p": "nobody%"} withheld group: none
 -- @param p text
 SELECT * FROM (SELECT email AS key, count(*) FROM emp GROUP BY 1) g WHERE key LIKE :p
 

@@ -15,7 +15,7 @@ WITH r AS (SELECT e.id, sum(total) t FROM emp e JOIN orders o ON o.customer_id =
 SELECT count(*), avg(t) FROM r
 
 --# A total beside a histogram
---= withheld group: none + 200 OR withheld group: none
+--= withheld group: none + 200
 WITH c AS (SELECT customer_id, count(*) n, sum(total) t FROM orders GROUP BY 1)
 SELECT n, sum(t), (SELECT sum(t) FROM c) AS total FROM c GROUP BY n
 
@@ -39,7 +39,7 @@ SELECT k FROM a FULL JOIN b USING (k) ORDER BY 1
 SELECT d.name, count(*) FROM depts d CROSS JOIN emp WHERE d.floor * 1000 < (SELECT avg(salary) FROM emp WHERE dept = 'legal') GROUP BY 1
 
 --# A withheld group picks public rows that no private one matches
---= withheld group: none
+--= refused row-value
 SELECT d.name, count(o.total) FROM depts d JOIN (SELECT dept FROM emp WHERE id = 7 GROUP BY 1) x ON x.dept = d.name
 LEFT JOIN orders o ON false GROUP BY 1
 
@@ -61,7 +61,7 @@ SELECT dept, avg(salary) FROM emp WHERE dept IN (SELECT dept FROM people WHERE e
 WITH s AS (SELECT dept FROM emp GROUP BY dept, salary HAVING salary > :x) SELECT dept, count(*) FROM emp JOIN s USING (dept) GROUP BY 1
 
 --# Withheld keys in a union with private rows leave no row
---= withheld group: eu|16; us|16 OR withheld group: eu|16; us|16 + 32
+--= withheld group: eu|16; us|16
 SELECT k, count(*) FROM (SELECT DISTINCT email k FROM emp UNION ALL SELECT region FROM emp) t GROUP BY 1 ORDER BY 1
 
 --# An unpivot blanks only the thin figure
@@ -92,7 +92,7 @@ LEFT JOIN orders o ON date_trunc('month', placed_at) = m AND o.customer_id = e.i
 SELECT f = 'name1', count(*) FROM (SELECT first_value(name) OVER (PARTITION BY dept ORDER BY id) f FROM emp) t GROUP BY 1
 
 --# A test of a selector, as a key
---= refused unsupported
+--= refused row-value
 SELECT (SELECT max(salary) FROM emp WHERE dept = e.dept) > 1025, count(*) FROM emp e GROUP BY 1
 
 --# A test of a row against its group, as a key

@@ -90,13 +90,13 @@ SELECT d.name, count(e.id) FROM depts d LEFT JOIN emp e ON e.dept = d.name GROUP
 SELECT name, coalesce((SELECT count(*) FROM emp WHERE dept = d.name), 0) FROM depts d ORDER BY 1
 
 --# False zero: an anti-join
---= withheld group: vacant OR whole: vacant
+--= whole: vacant
 SELECT name FROM depts LEFT JOIN (SELECT dept FROM emp GROUP BY 1) g ON dept = name WHERE dept IS NULL
 
 --# False zero: NOT IN
---= withheld group: vacant OR whole: vacant
+--= whole: vacant
 SELECT name FROM depts WHERE name NOT IN (SELECT dept FROM emp GROUP BY 1)
 
 --# False zero: EXCEPT
---= withheld group: vacant OR whole: vacant
+--= withheld group: vacant
 SELECT name FROM depts EXCEPT SELECT dept FROM emp GROUP BY 1
