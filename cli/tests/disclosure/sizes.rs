@@ -24,7 +24,11 @@ pub fn tests() -> Vec<Trial> {
         " UNION ALL ",
     );
     let rows = list(70, |_| "SELECT a FROM people".to_owned(), " UNION ALL ");
-    let public = list(95, |n| format!("JOIN kinds k{n} ON k{n}.id = p.a"), " ");
+    let public = list(
+        95,
+        |n| format!("JOIN kinds k{n} ON k{n}.id = (p.a + {n}) % 2"),
+        " ",
+    );
     let private = list(
         95,
         |n| format!("LEFT JOIN people p{n} ON p{n}.id = p.id"),

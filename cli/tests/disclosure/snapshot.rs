@@ -1,70 +1,81 @@
-//! The statement of each accepted case, in a `.snap` file beside the file of cases.
+//! A digest of each accepted case's statement, in a `.snap` file beside the file of cases.
 //!
-//! A case's outcome shows that its statement is right. The snapshot shows a reviewer which
-//! statements a change to the compiler touches: read it with `git diff --word-diff`. Each statement
-//! is one line. With `UPDATE_SNAPSHOTS=1`, each case that passes writes its own.
+//! A case's outcome shows that its statement is right. Its digest shows which statements a change to
+//! the compiler touches. The statements themselves come to megabytes, so each run leaves them under
+//! `target/tmp/disclosure`, named by their digests, and a mismatch names the two files to compare.
+//! With `UPDATE_SNAPSHOTS=1`, each case that passes writes its own line.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{env, fs};
 
+use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
+
 use crate::case::Case;
 
 const UPDATE: &str = "UPDATE_SNAPSHOTS";
+const STATEMENTS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/disclosure");
 
 pub struct Snapshots {
     path: PathBuf,
     /// In the order of the cases, which is the order in which they are written.
     titles: Vec<String>,
-    by_title: Mutex<HashMap<String, String>>,
+    /// By title. A case that is refused has none.
+    digests: Mutex<HashMap<String, Option<String>>>,
 }
 
 impl Snapshots {
     pub fn read(path: &Path, cases: &[Case]) -> Self {
         let text = fs::read_to_string(path).unwrap_or_default();
-        let entries = text
-            .split("--# ")
-            .filter_map(|entry| entry.split_once('\n'));
-        let entries = entries.map(|(title, lines)| (title.to_owned(), lines.to_owned()));
+        let lines = text.lines().filter_map(|line| line.split_once(' '));
+        let digests = lines.map(|(digest, title)| (title.to_owned(), Some(digest.to_owned())));
         Self {
             path: path.to_owned(),
             titles: cases.iter().map(|case| case.title.clone()).collect(),
-            by_title: Mutex::new(entries.collect()),
+            digests: Mutex::new(digests.collect()),
         }
     }
 
-    pub fn compare(&self, title: &str, statements: &[String]) -> Result<(), String> {
-        let mut lines: Vec<_> = statements.iter().map(|sql| one_line(sql)).collect();
-        lines.dedup();
-        let got = lines.concat();
-        let mut by_title = self.by_title.lock().unwrap();
+    pub fn compare(&self, title: &str, statements: &[String]) -> Result<()> {
+        let got = save(statements)?;
+        let mut digests = self.digests.lock().unwrap();
         if env::var_os(UPDATE).is_some_and(|value| value == "1") {
-            by_title.insert(title.to_owned(), got);
-            return self.write(&by_title);
+            digests.insert(title.to_owned(), got);
+            let line = |title| Some(format!("{} {title}\n", digests.get(title)?.as_ref()?));
+            let text: String = self.titles.iter().filter_map(line).collect();
+            return Ok(fs::write(&self.path, text)?);
         }
-        let kept = by_title.get(title).map_or("", String::as_str);
-        if got == kept {
-            return Ok(());
-        }
-        Err(format!(
-            "The outcome is as expected, but the SQL differs from {}.\n\
-             If that is intended, run the tests again with {UPDATE}=1.\n\nkept: {kept}\ngot:  {got}",
-            self.path.display()
-        ))
-    }
-
-    fn write(&self, by_title: &HashMap<String, String>) -> Result<(), String> {
-        let entry = |title: &String| {
-            let lines = by_title.get(title).filter(|lines| !lines.is_empty())?;
-            Some(format!("--# {title}\n{lines}"))
-        };
-        let text: String = self.titles.iter().filter_map(entry).collect();
-        fs::write(&self.path, text).map_err(|error| error.to_string())
+        let kept = digests.get(title).cloned().flatten();
+        let place = |digest: Option<String>| digest.as_deref().map_or("none".to_owned(), file);
+        ensure!(
+            got == kept || !self.path.exists(),
+            "The outcome is as expected, but the SQL is not the one in {}.\n\
+             before: {} (a run before the change leaves it there)\n\
+             now:    {}\n\
+             If that is intended, run the tests again with {UPDATE}=1.",
+            self.path.display(),
+            place(kept),
+            place(got),
+        );
+        Ok(())
     }
 }
 
-fn one_line(sql: &str) -> String {
-    let lines: Vec<_> = sql.lines().map(str::trim).collect();
-    lines.join(" ") + "\n"
+/// Writes a case's statements to their file, and returns their digest.
+fn save(statements: &[String]) -> Result<Option<String>> {
+    if statements.is_empty() {
+        return Ok(None);
+    }
+    let text = statements.join(";\n\n") + ";\n";
+    let digest = Sha256::digest(&text);
+    let digest: String = digest[..6].iter().map(|b| format!("{b:02x}")).collect();
+    fs::create_dir_all(STATEMENTS)?;
+    fs::write(file(&digest), text)?;
+    Ok(Some(digest))
+}
+
+fn file(digest: &str) -> String {
+    format!("{STATEMENTS}/{digest}.sql")
 }
