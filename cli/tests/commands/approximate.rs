@@ -2,7 +2,7 @@
 
 use tallygate_cli::throwaway::Database;
 
-use crate::project::{Project, passes};
+use crate::project::{Project, fails, passes};
 use crate::{prepare, prepared};
 
 /// A hundred members with four fines of 1 each, and one with 8 of 25. That is 600 in all, 440 within
@@ -50,4 +50,21 @@ async fn approximate_presence_is_no_count_and_no_warning() {
     let tried = passes(&mut project.tallygate(&tried)).stdout;
     assert!(tried.contains("some rows may fail"), "{tried}");
     assert!(!tried.contains("1 row fails"), "{tried}");
+}
+
+#[test]
+fn a_misshapen_key_is_answered_with_its_own_form() {
+    let project = Project::library();
+    let policy = project.read("queries/policy.toml");
+    for (line, help) in [
+        ("exact = false", "write one of `exact = true`"),
+        ("bounds = [0, 5]", "two plain numbers"),
+        ("bounds = { fine = [0, 5,000] }", "two plain numbers"),
+        ("  bounds.fine = [\"0\", \"5\"]", "two plain numbers"),
+        ("rows_per_entity=1.5", "one whole number"),
+        ("[allow]\nsmall_groups = \"lists\"", "only a file"),
+    ] {
+        project.write("queries/policy.toml", &format!("{policy}{line}\n"));
+        fails(&mut project.tallygate(&["check"]), help);
+    }
 }

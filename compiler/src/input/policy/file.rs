@@ -95,11 +95,10 @@ impl Policy {
     pub fn parse(source: Source) -> Result<Self, Diagnostics> {
         let file: File = toml::from_str(&source.text).map_err(|error| {
             let span = error.span().map(Span::from).unwrap_or_default();
-            let help = match error.message().starts_with("unknown field") {
-                true => "keys for the whole project go above the first table, and a name with a dot needs quotes: [tables.\"hr.agents\"]",
-                false => "write it as TOML: `key = \"text\"`, `key = [\"a\", \"b\"]`, `key = 5` or `key = true`, each key once",
-            };
-            Refusal::new(Code::Policy, span, error.message()).help(help).in_file(&source)
+            let help = help_with(&error, &source.text);
+            Refusal::new(Code::Policy, span, error.message())
+                .help(help)
+                .in_file(&source)
         })?;
         let mut mistakes = Vec::new();
         if let Some(size) = file
@@ -349,6 +348,27 @@ impl Policy {
         match name.split_once('.') {
             Some((schema, name)) => (vec![schema], name),
             None => (self.search_path.iter().map(String::as_str).collect(), name),
+        }
+    }
+}
+
+/// What to write where the file cannot be read, judging by the start of that line.
+fn help_with(error: &toml::de::Error, text: &str) -> &'static str {
+    let before = error.span().and_then(|span| text.get(..span.end));
+    let line = before.and_then(|before| before.lines().next_back());
+    let key = line.and_then(|line| line.split([' ', '\t', '=', '.']).find(|it| !it.is_empty()));
+    match key.unwrap_or_default() {
+        "small_groups" => "only a file can have this waiver: `-- @allow small_groups: reason`",
+        _ if error.message().starts_with("unknown field") => {
+            "keys for the whole project go above the first table, and a name with a dot needs quotes: [tables.\"hr.agents\"]"
+        }
+        "exact" => "write one of `exact = true`, `exact = false` and `exact = [\"a\", \"b\"]`",
+        "bounds" => {
+            "give each column two plain numbers, on one line: `bounds = { cost = [0, 900], pay = [20000, 150000] }`"
+        }
+        "rows_per_entity" => "give one whole number above zero: `rows_per_entity = 6`",
+        _ => {
+            "write it as TOML: `key = \"text\"`, `key = [\"a\", \"b\"]`, `key = 5` or `key = true`, each key once"
         }
     }
 }
