@@ -15,7 +15,7 @@ use tallygate_cli::throwaway::{Options, Server};
 use tallygate_cli::{describe, trial};
 use tallygate_compiler::{Project, Source};
 
-const RUNS: usize = 3;
+const RUNS: usize = 7;
 
 /// One for each kind of guard, on `orders`, whose rows name their entity.
 const KINDS: [(&str, &str); 7] = [
@@ -28,12 +28,12 @@ const KINDS: [(&str, &str); 7] = [
         "SELECT o_orderpriority, sum(o_totalprice) FROM orders GROUP BY 1",
     ),
     (
-        "Complement",
+        "A filtered figure beside the whole",
         "SELECT o_orderpriority, sum(o_totalprice), sum(o_totalprice) FILTER (WHERE o_orderstatus = 'F') AS f \
          FROM orders GROUP BY 1",
     ),
     (
-        "Cell",
+        "A range of dates",
         "SELECT o_orderpriority, sum(o_totalprice) FROM orders WHERE o_orderdate >= :since GROUP BY 1",
     ),
     (
@@ -50,6 +50,18 @@ const KINDS: [(&str, &str); 7] = [
     ),
 ];
 
+/// A sum of `orders` with noise. Each has the entity that makes a row's entity unique or not, and the
+/// statement that it is compared with.
+const APPROXIMATE: [(&str, &str, &str); 3] = [
+    ("Each entity has one row", "o_orderkey", ""),
+    ("Each entity has many rows", "o_custkey", ""),
+    (
+        "The same, against the peers' `HAVING`",
+        "o_custkey",
+        " HAVING count(DISTINCT o_custkey) >= 5",
+    ),
+];
+
 struct Timing {
     name: String,
     /// The guards read a table that the query does not, to find an entity.
@@ -58,19 +70,19 @@ struct Timing {
     guarded: f64,
 }
 
-async fn median_ms(mut run: impl AsyncFnMut() -> Result<()>) -> Result<f64> {
-    let mut times = Vec::new();
-    for _ in 0..RUNS {
-        let started = Instant::now();
-        run().await?;
-        times.push(started.elapsed().as_secs_f64() * 1e3);
-    }
+fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[RUNS / 2])
+    times[times.len() / 2]
 }
 
+/// Times `sql` under `policy`, and `sql` with `suffix` as it stands. The two take turns.
 /// None if the compiler refuses the query, or if it needs no guard.
-async fn time(connection: &mut PgConnection, name: &str, sql: &str) -> Result<Option<Timing>> {
+async fn time(
+    connection: &mut PgConnection,
+    name: &str,
+    policy: &str,
+    (sql, suffix): (&str, &str),
+) -> Result<Option<Timing>> {
     let since = if sql.contains(":since") {
         "-- @param since date default '1993-01-01'\n"
     } else {
@@ -80,7 +92,7 @@ async fn time(connection: &mut PgConnection, name: &str, sql: &str) -> Result<Op
     let mut connection = connection.begin().await?;
     let described = describe::project(
         &mut connection,
-        &Project::from_sources(dataset::POLICY, None, [file])?,
+        &Project::from_sources(policy, None, [file])?,
     )
     .await?;
     let Some(tool) = described.tools.first().map(|described| &described.tool) else {
@@ -88,39 +100,36 @@ async fn time(connection: &mut PgConnection, name: &str, sql: &str) -> Result<Op
         return Ok(None);
     };
     if tool.spec().guards.is_empty() {
-        println!("{name} reads only public tables, and has no guard.");
+        println!("{name} needs no guard.");
         return Ok(None);
     }
     let arguments = trial::arguments(tool, &described.session, "{}")?;
-    let guarded = median_ms(async || {
-        trial::fetch(&mut connection, "", tool, &arguments)
-            .await?
-            .map(drop)
-            .map_err(|message| anyhow!(message))
-    })
-    .await?;
-
-    let plain = format!(
-        "SET LOCAL search_path = public; {}",
+    let unguarded = format!(
+        "SET LOCAL search_path = public; {}{suffix}",
         sql.replace(":since", "date '1993-01-01'")
     );
-    let plain = median_ms(async || {
-        Ok(sqlx::raw_sql(AssertSqlSafe(&*plain))
+    let (mut guarded, mut plain) = (Vec::new(), Vec::new());
+    for _ in 0..RUNS {
+        let started = Instant::now();
+        trial::fetch(&mut connection, "", tool, &arguments)
+            .await?
+            .map_err(|message| anyhow!(message))?;
+        guarded.push(started.elapsed().as_secs_f64() * 1e3);
+        let started = Instant::now();
+        sqlx::raw_sql(AssertSqlSafe(&*unguarded))
             .execute(&mut *connection)
-            .await
-            .map(drop)?)
-    })
-    .await?;
-    let adds_join = tool
-        .spec()
-        .reads
-        .iter()
-        .any(|(table, _)| !sql.contains(&table.name));
+            .await?;
+        plain.push(started.elapsed().as_secs_f64() * 1e3);
+    }
     Ok(Some(Timing {
         name: name.to_owned(),
-        adds_join,
-        plain,
-        guarded,
+        adds_join: tool
+            .spec()
+            .reads
+            .iter()
+            .any(|(table, _)| !sql.contains(&table.name)),
+        plain: median(plain),
+        guarded: median(guarded),
     }))
 }
 
@@ -138,14 +147,14 @@ fn print(title: &str, timings: &[&Timing]) {
             guarded / plain
         );
     }
-    let logs: f64 = timings
+    println!("| Geometric mean | | | {:.2} |", geometric_mean(timings));
+}
+
+fn geometric_mean(timings: &[&Timing]) -> f64 {
+    let logs = timings
         .iter()
-        .map(|timing| (timing.guarded / timing.plain).ln())
-        .sum();
-    println!(
-        "| Geometric mean | | | {:.2} |",
-        (logs / timings.len() as f64).exp()
-    );
+        .map(|timing| (timing.guarded / timing.plain).ln());
+    (logs.sum::<f64>() / timings.len() as f64).exp()
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -164,7 +173,7 @@ async fn main() -> Result<()> {
     let (mut kinds, mut queries) = (Vec::new(), Vec::new());
     for (name, sql) in KINDS {
         kinds.push(
-            time(&mut connection, name, sql)
+            time(&mut connection, name, dataset::POLICY, (sql, ""))
                 .await?
                 .ok_or_else(|| anyhow!("{name} is refused"))?,
         );
@@ -174,14 +183,32 @@ async fn main() -> Result<()> {
             time(
                 &mut connection,
                 &format!("Q{number}"),
-                &dataset::query(number),
+                dataset::POLICY,
+                (&dataset::query(number), ""),
             )
             .await?,
         );
+    }
+    let mut approximate = Vec::new();
+    for (name, entity, suffix) in APPROXIMATE {
+        let policy = format!(
+            "[tables.orders]\nentity = \"{entity}\"\nexact = false\nrows_per_entity = 20\nbounds = {{ o_totalprice = [0, 500000] }}"
+        );
+        let timing = time(&mut connection, name, &policy, (KINDS[1].1, suffix)).await?;
+        approximate.push(timing.ok_or_else(|| anyhow!("{name} is refused"))?);
     }
     let (joined, direct): (Vec<_>, Vec<_>) = queries.iter().partition(|timing| timing.adds_join);
     print("Kind of guard", &kinds.iter().collect::<Vec<_>>());
     print("TPC-H", &direct);
     print("TPC-H, with a join to find the entity", &joined);
+    print(
+        "An approximate sum",
+        &approximate.iter().collect::<Vec<_>>(),
+    );
+    let exact: Vec<_> = kinds.iter().chain(&queries).collect();
+    println!(
+        "\nAll exact guards: {:.2} as a geometric mean.",
+        geometric_mean(&exact)
+    );
     Ok(())
 }

@@ -46,9 +46,7 @@ impl Search<'_> {
             .collect();
         let is_at_hand = |value: &Expr| {
             let columns = value.columns();
-            !columns.is_empty()
-                && !value.has_subquery()
-                && columns.iter().all(|column| at_hand.contains(&column))
+            !columns.is_empty() && columns.iter().all(|column| at_hand.contains(&column))
         };
         let meetings = self
             .matches

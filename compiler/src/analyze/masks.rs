@@ -91,7 +91,7 @@ impl Masks {
         }
     }
 
-    pub fn computed_from<'e>(&self, parts: impl IntoIterator<Item = &'e Expr>) -> Masking {
+    fn computed_from<'e>(&self, parts: impl IntoIterator<Item = &'e Expr>) -> Masking {
         match parts
             .into_iter()
             .all(|part| self.of(part) == Masking::Unmasked)

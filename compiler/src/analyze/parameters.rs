@@ -12,7 +12,7 @@ use super::entities::Entities;
 use super::index::Index;
 use super::lineage::Lineage;
 use super::matches::{Matches, reached};
-use crate::plan::{ColumnId, Definition, Expr, Form, Node, NodeId, Op, Operator};
+use crate::plan::{ColumnId, Definition, Expr, Form, Node, NodeId, Op, Operator, Type};
 use crate::source::Span;
 use crate::syntax::functions::Function;
 
@@ -186,7 +186,7 @@ pub fn operands<'e>(index: &Index, expr: &'e Expr) -> Vec<&'e Expr> {
             let is_unlisted = *operand
                 && index.param(first.uncast()).is_some()
                 && !is_listed(first)
-                && !index.type_of(first).eq(&crate::plan::Type::Bool);
+                && index.type_of(first) != Type::Bool;
             expr.choices()
                 .into_iter()
                 .chain(is_unlisted.then_some(first))

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::entities::Entities;
 use super::index::Index;
 use crate::input::policy::{Exactness, Privacy};
-use crate::plan::{ColumnId, Definition, Expr, Node, NodeId, Op};
+use crate::plan::{ColumnId, Definition, Expr, Node, NodeId, Op, Type};
 use crate::syntax::functions::Function;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,7 +77,8 @@ impl Feed {
 
 /// Whether noise of a known size can hide one entity's part in this aggregate.
 pub fn can_take_noise(figure: &Expr, index: &Index) -> bool {
-    let is_number = |arg: &Expr| matches!(index.type_of(arg), ty if ty.is_number() || ty == crate::plan::Type::Unknown);
+    let is_number =
+        |arg: &Expr| matches!(index.type_of(arg), ty if ty.is_number() || ty == Type::Unknown);
     match figure.function() {
         Function::Count => true,
         Function::Sum | Function::Avg => {

@@ -10,6 +10,7 @@ use super::entities::Role;
 use super::keys::{Domain, has_one_row_each, is_unique};
 use crate::input::policy::Privacy;
 use crate::plan::{ColumnId, Definition, Expr, Form, JoinKind, Node, NodeId, Operator};
+use crate::syntax::functions::Function;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fact {
@@ -28,6 +29,11 @@ impl Fixed {
     /// Whether at most one row of the relation agrees with the facts.
     pub fn is_one_row(&self) -> bool {
         self.facts.contains(&Fact::Row(self.relation))
+    }
+
+    /// The same for a relation beneath it.
+    pub fn fixes_row(&self, below: &Node) -> bool {
+        self.facts.contains(&Fact::Row(below.id))
     }
 
     pub fn fixes(&self, value: &Expr) -> bool {
@@ -233,7 +239,7 @@ impl Analysis<'_> {
             Operator::Values { rows, .. } if rows.len() == 1 => keys.push(outer),
             Operator::Series {
                 call, columns: own, ..
-            } if call.function() == crate::syntax::functions::Function::GenerateSeries => {
+            } if call.function() == Function::GenerateSeries => {
                 keys.push([outer, vec![Fact::Column(own[0])]].concat());
             }
             Operator::Aggregate(aggregate) if inputs.is_empty() && aggregate.sets.len() == 1 => {

@@ -56,6 +56,17 @@ impl Doubt {
         Self::any([self.clone(), other.clone()])
     }
 
+    /// This doubt where it holds, and `other` elsewhere.
+    pub fn otherwise(&self, other: Self) -> Self {
+        match self.is_none() || other.is_none() {
+            true => self.or(&other),
+            false => Self {
+                bits: choose(self.holds(), self.bits(), other.bits()),
+                ..self.or(&other)
+            },
+        }
+    }
+
     pub fn is_none(&self) -> bool {
         self.guards == 0
     }

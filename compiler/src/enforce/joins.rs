@@ -9,8 +9,26 @@
 //! unknown, and `coalesce(g.total, 0)` must not give 0.
 
 use super::{Doubt, Enforcer, Guarded, step};
-use crate::plan::build::{all, any, boolean, filter, join};
+use crate::plan::build::{all, any, boolean, filter, join, not};
 use crate::plan::{Expr, JoinKind, Node, Rel};
+
+/// A join as the author wrote it.
+#[derive(Clone, Copy)]
+struct Written<'a> {
+    node: &'a Node,
+    kind: JoinKind,
+    sides: [&'a Rel; 2],
+    on: &'a [Expr],
+}
+
+/// The places of the sides that this kind of join may fill with NULLs.
+fn extended(kind: JoinKind) -> std::ops::Range<usize> {
+    match kind {
+        JoinKind::Inner => 0..0,
+        JoinKind::Left => 1..2,
+        JoinKind::Full => 0..2,
+    }
+}
 
 impl Enforcer<'_> {
     pub(super) fn join(
@@ -21,29 +39,26 @@ impl Enforcer<'_> {
         on: &[Expr],
     ) -> Guarded {
         let mut sides = written.map(|side| self.guard(side));
-        let is_extended = [kind == JoinKind::Full, kind != JoinKind::Inner];
-        let (terms, term_doubts): (Vec<_>, Vec<_>) =
-            on.iter().map(|term| self.expr(node, term)).unzip();
+        let (terms, doubts): (Vec<_>, Vec<_>) = on.iter().map(|term| self.expr(node, term)).unzip();
+        let is_lateral = !written[1].outer.is_empty();
         let mut rows = if self.is_before_release(node) {
-            for place in (0..2).filter(|place| is_extended[*place]) {
-                self.extend(&mut sides[place], written[place]);
-            }
+            extended(kind).for_each(|place| drop(self.extend(&mut sides[place], written[place])));
             self.joined(kind, sides, terms)
-        } else if kind == JoinKind::Inner
-            && !term_doubts.iter().all(Doubt::is_none)
-            && !written[1].outer.is_empty()
-        {
+        } else if kind == JoinKind::Inner && is_lateral && !Doubt::any(doubts).is_none() {
             let mut rows = self.joined(kind, sides, Vec::new());
             self.keep_where(node, &mut rows, on);
             rows
         } else {
-            self.equated.extend(
-                on.iter()
-                    .filter(|_| is_extended[1])
-                    .flat_map(Expr::equated)
-                    .map(|(a, b)| (a.clone(), b.clone())),
-            );
-            self.join_released(node, kind, (sides, written), (terms, on))
+            self.join_released(
+                &Written {
+                    node,
+                    kind,
+                    sides: written,
+                    on,
+                },
+                sides,
+                terms,
+            )
         };
         self.add_lookups(node, &mut rows);
         rows
@@ -51,126 +66,103 @@ impl Enforcer<'_> {
 
     fn join_released(
         &mut self,
-        node: &Node,
-        kind: JoinKind,
-        (mut sides, written): ([Guarded; 2], [&Rel; 2]),
-        (mut terms, on): (Vec<Expr>, &[Expr]),
+        written: &Written,
+        mut sides: [Guarded; 2],
+        mut terms: Vec<Expr>,
     ) -> Guarded {
-        let is_extended = [kind == JoinKind::Full, kind != JoinKind::Inner];
-        let (mut key_doubts, mut shared_doubt) = ([Doubt::none(), Doubt::none()], Doubt::none());
+        let Written { node, kind, on, .. } = *written;
+        let (mut key_doubts, mut of_pairs) = ([Doubt::none(), Doubt::none()], Doubt::none());
         on.iter().for_each(|term| {
-            self.doubts_by_side(node, term, written, &mut key_doubts, &mut shared_doubt)
+            self.doubts_by_side(node, term, written.sides, &mut key_doubts, &mut of_pairs)
         });
-
-        // For each side, what may have kept a row of the other from finding its match there.
-        let mut unmatched = [Doubt::none(), Doubt::none()];
-        let mut lost = Doubt::none();
-        for place in [0, 1] {
-            let (side, key_doubt) = (&mut sides[place], key_doubts[place].clone());
-            let matches_once = self.analysis.matches_once(written[place], on);
-            let keeps_hidden_rows =
-                !is_extended[place] || (side.faithful && matches_once && key_doubt.is_none());
-            let unsure = match (kind, place) {
-                (JoinKind::Left, 0) => Doubt::none(),
-                _ if keeps_hidden_rows => key_doubt,
-                _ => std::mem::take(&mut side.hidden).or(&key_doubt),
-            };
-            if !unsure.is_none() {
-                side.rel = step("matched", None, side.rel.clone());
-                side.missing = side.missing.or(&self.anywhere(&side.rel, unsure.clone()));
-                side.rel = filter(side.rel.clone(), [unsure.is_clear()]);
-            }
-            unmatched[place] = side.missing.or(&side.may_lack).spread();
-            if (kind, place) == (JoinKind::Left, 1) && side.faithful && matches_once {
-                (side.missing, side.may_lack) = Default::default();
-            }
+        if kind != JoinKind::Inner {
+            self.equated.extend(
+                on.iter()
+                    .flat_map(Expr::equated)
+                    .map(|(a, b)| (a.clone(), b.clone())),
+            );
         }
         // A row that is always kept, and whose key is withheld, has an unknown match.
-        let mut unknown_match = shared_doubt;
-        if kind == JoinKind::Left {
-            unknown_match = unknown_match.or(&key_doubts[0]);
-        }
-        if !unknown_match.is_none() {
-            let [left, right] = sides.each_ref().map(|side| side.rel.clone());
-            let pairs = if unknown_match
-                .bits()
-                .columns()
-                .iter()
-                .any(|column| right.columns.contains(column))
-            {
-                join(JoinKind::Inner, left, right, Vec::new())
-            } else {
-                left
-            };
-            lost = self.anywhere(&pairs, unknown_match.clone());
-            terms = vec![crate::plan::build::choose(
-                unknown_match.is_clear(),
-                all(terms.clone()),
-                boolean(false),
-            )];
-            // An equality of a blank is never true, and must stay as it is for PostgreSQL to join on it.
-            if let Some(plain) = self.plain_terms(node, on) {
-                terms = plain
-                    .into_iter()
-                    .chain([unknown_match.is_clear()])
-                    .collect();
-            }
-            unmatched = unmatched.map(|doubt| doubt.or(&lost));
-        }
-
-        let hidden = [0, 1].map(|place| sides[place].hidden.clone());
-        let present = [0, 1].map(|place| match is_extended[place] {
-            true => self.extend(&mut sides[place], written[place]),
-            false => boolean(true),
+        let of_kept_row = if kind == JoinKind::Left {
+            std::mem::take(&mut key_doubts[0])
+        } else {
+            Doubt::none()
+        };
+        let unmatched = [0, 1].map(|place| {
+            self.drop_unsure_rows(written, place, &mut sides[place], key_doubts[place].clone())
         });
-        let mut rows = self.joined(kind, sides.clone(), terms);
-        for place in (0..2).filter(|place| is_extended[*place]) {
-            let absent = self.name_doubt(
-                &mut rows.rel,
-                unmatched[place]
-                    .clone()
-                    .only_where(present[place].clone().test("IS NULL")),
-            );
-            for column in &written[place].columns {
+        let [left, right] = sides.each_ref().map(|side| side.rel.clone());
+        let of_any_pair = self.anywhere(
+            &join(JoinKind::Inner, left.clone(), right, Vec::new()),
+            of_pairs.clone(),
+        );
+        let lost = self.anywhere(&left, of_kept_row.clone()).or(&of_any_pair);
+        terms.extend(Some(of_kept_row.or(&of_pairs).is_clear()).filter(|term| !term.is_true()));
+
+        let mut present = [boolean(true), boolean(true)];
+        extended(kind).for_each(|place| {
+            present[place] = self.extend(&mut sides[place], written.sides[place])
+        });
+        let hidden = sides.each_ref().map(|side| side.hidden.clone());
+        let mut rows = self.joined(kind, sides, terms);
+        for place in extended(kind) {
+            let absent = unmatched[place]
+                .or(&of_any_pair)
+                .only_where(present[place].clone().test("IS NULL"));
+            let absent = self.name_doubt(&mut rows.rel, absent.or(&of_kept_row));
+            for column in &written.sides[place].columns {
                 let extras = self.extras.entry(*column).or_default();
                 extras.doubt = extras.doubt.clone().spread().or(&absent);
                 extras.truth = extras.truth.take().filter(|_| absent.is_none());
             }
         }
-        // A row is shown if either side's is.
-        rows.hidden = match kind {
-            JoinKind::Inner => hidden[0].or(&hidden[1]),
+        // A row is shown if the row that an outer join keeps is.
+        let is_shown =
+            |place: usize| all([present[place].clone(), hidden[place].is_clear()]).test("IS TRUE");
+        let hidden = match kind {
+            JoinKind::Inner => rows.hidden.clone(),
             JoinKind::Left => hidden[0].clone(),
-            JoinKind::Full => {
-                let is_shown = |place: usize| {
-                    all([present[place].clone(), sides[place].hidden.is_clear()]).test("IS TRUE")
-                };
-                sides[0]
-                    .hidden
-                    .or(&sides[1].hidden)
-                    .only_where(crate::plan::build::not(any([is_shown(0), is_shown(1)])))
-            }
+            JoinKind::Full => rows
+                .hidden
+                .clone()
+                .only_where(not(any([is_shown(0), is_shown(1)]))),
         };
-        rows.hidden = self.name_doubt(&mut rows.rel, rows.hidden.clone());
-        if !(kind == JoinKind::Left && self.analysis.matches_once(written[1], on)) {
+        rows.hidden = self.name_doubt(&mut rows.rel, hidden);
+        if !(kind == JoinKind::Left && self.analysis.matches_once(written.sides[1], on)) {
             rows.missing = rows.missing.or(&lost);
         }
         rows
     }
 
-    /// The terms with their guards, if each is either sure or an equality of two columns.
-    fn plain_terms(&mut self, node: &Node, on: &[Expr]) -> Option<Vec<Expr>> {
-        let is_plain = |term: &Expr| {
-            !term.equated().is_empty()
-                && !term.has_subquery()
-                && term.parts().iter().all(|part| part.param().is_none())
+    /// Takes out the rows of one side whose match cannot be told, or would tell of them. Returns what
+    /// may then have kept a row of the other side from finding its match.
+    fn drop_unsure_rows(
+        &mut self,
+        written: &Written,
+        place: usize,
+        side: &mut Guarded,
+        key_doubt: Doubt,
+    ) -> Doubt {
+        let has_one_match =
+            side.faithful && self.analysis.matches_once(written.sides[place], written.on);
+        let is_extended = extended(written.kind).any(|own| own == place);
+        let keeps_hidden_rows = !is_extended || (has_one_match && key_doubt.is_none());
+        let unsure = if keeps_hidden_rows {
+            key_doubt
+        } else {
+            std::mem::take(&mut side.hidden).or(&key_doubt)
         };
-        let guarded = on
-            .iter()
-            .map(|term| (self.expr(node, term), is_plain(term)));
-        guarded
-            .map(|((term, doubt), is_plain)| (doubt.is_none() || is_plain).then_some(term))
-            .collect()
+        if !unsure.is_none() {
+            side.rel = step("matched", None, side.rel.clone());
+            side.missing = side.missing.or(&self.anywhere(&side.rel, unsure.clone()));
+            side.rel = filter(side.rel.clone(), [unsure.is_clear()]);
+        }
+        let unmatched = side.missing.or(&side.may_lack).spread();
+        // A left join to at most one row has all its rows, whatever that side lacks.
+        if is_extended && written.kind == JoinKind::Left && has_one_match {
+            (side.missing, side.may_lack) = Default::default();
+        }
+        unmatched
     }
 
     /// Adds the doubt of each largest part of `term` that reads one side only to that side's, and

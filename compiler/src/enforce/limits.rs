@@ -51,7 +51,8 @@ impl Enforcer<'_> {
         let hidden = self.name_doubt(&mut rel, unsure);
         for column in &node.columns {
             let extras = self.extras.entry(*column).or_default();
-            (extras.doubt, extras.truth) = (extras.doubt.or(&hidden.clone().unshown()), None);
+            (extras.doubt, extras.truth, extras.is_blanked) =
+                (extras.doubt.or(&hidden.clone().unshown()), None, false);
         }
         Guarded {
             rel,
@@ -73,14 +74,10 @@ impl Enforcer<'_> {
         {
             if known.iter().all(|(own, ..)| own != key) {
                 let (value, doubt) = self.settle(node, rows, key);
-                let value = if value.column().is_some()
-                    && doubt.shown != 0
-                    && !self.is_before_release(node)
-                {
-                    doubt.blank(value)
-                } else {
-                    value
-                };
+                let value = value
+                    .column()
+                    .filter(|_| !self.is_before_release(node))
+                    .map_or(value, |column| self.shown(column));
                 known.push((key.clone(), value, doubt));
             }
             let (_, value, doubt) = known

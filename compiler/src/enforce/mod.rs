@@ -10,6 +10,7 @@ mod expr;
 mod figures;
 mod joins;
 mod limits;
+mod merge;
 mod noise;
 mod per_entity;
 mod reason;
@@ -74,6 +75,8 @@ struct Extras {
     /// It is an exact figure itself, or one that is only rounded or cast.
     is_bare_figure: bool,
     margin: Option<Expr>,
+    /// The column itself is NULL wherever its doubt holds in a row that is shown.
+    is_blanked: bool,
     /// For an inner sum that is only added up again, what the private row itself adds to it.
     contribution: Option<Expr>,
 }
@@ -178,6 +181,18 @@ impl<'a> Enforcer<'a> {
 
     fn extras(&self, column: ColumnId) -> Extras {
         self.extras.get(&column).cloned().unwrap_or_default()
+    }
+
+    /// The column as a row that is shown may have it.
+    fn shown(&self, column: ColumnId) -> Expr {
+        match self.extras(column) {
+            Extras {
+                doubt,
+                is_blanked: false,
+                ..
+            } if doubt.shown != 0 => doubt.blank(column.expr()),
+            _ => column.expr(),
+        }
     }
 
     /// Adds a column to `rel`, so that `value` is computed once.

@@ -7,10 +7,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::threshold::contributing_rows;
-use super::{Enforcer, Extras, Guarded, Tally};
+use super::{Enforcer, Extras, Guarded, Tally, step};
 use crate::analyze::entities::Unit;
 use crate::plan::build::{
-    all, ascending, boolean, call, choose, compute, count_rows, form, intrinsic, null, number, when,
+    all, ascending, boolean, call, choose, compute, count_rows, form, group, intrinsic, null,
+    number, when,
 };
 use crate::plan::{Aggregate, Expr, Form, Intrinsic, Items, Node, NodeId, Operator, Sort, Type};
 use crate::syntax::functions::{Aggregate as Family, Function};
@@ -204,7 +205,7 @@ impl Enforcer<'_> {
         items: Items,
         rounding: Items,
     ) -> Guarded {
-        rows.rel = super::step(&format!("{}_rows", written.name), Some(false), rows.rel);
+        rows.rel = step(&format!("{}_rows", written.name), Some(false), rows.rel);
         let (mut keys, mut figures) = (Items::new(), Items::new());
         let (mut columns, mut of_sums, mut of_rows) = (Vec::new(), Vec::new(), Vec::new());
         let mut carry = |this: &mut Self, expr: &mut Expr, of_sum: Expr| {
@@ -247,7 +248,7 @@ impl Enforcer<'_> {
             of_sums.push(of_sum);
             of_rows.push(of_row);
         }
-        let sums = crate::plan::build::group(rows.rel.clone(), keys, figures);
+        let sums = group(rows.rel.clone(), keys, figures);
         Guarded {
             rel: Operator::Union {
                 columns,

@@ -40,6 +40,8 @@ pub struct Released {
     pub groups: Rel,
     pub is_small: Expr,
     pub true_keys: Vec<Expr>,
+    /// The aggregates that each group has.
+    pub aggregates: Items,
 }
 
 /// One figure of the groups.
@@ -64,7 +66,8 @@ impl Enforcer<'_> {
         let outer = Doubt::any(node.outer.iter().map(|column| self.extras(*column).doubt));
         for column in node.columns.iter().filter(|_| !outer.is_none()) {
             let extras = self.extras.entry(*column).or_default();
-            (extras.doubt, extras.truth) = (extras.doubt.or(&outer), None);
+            (extras.doubt, extras.truth, extras.is_blanked) =
+                (extras.doubt.or(&outer), None, false);
         }
         if !aggregate.is_total() && !self.analysis.entities.is_inner(node) {
             guarded.rel = filter(guarded.rel, [outer.is_clear()]);
@@ -123,6 +126,7 @@ impl Enforcer<'_> {
             keys: key_columns,
             sets,
             is_joinable: is_hashable && !has_twin_sets,
+            parts: None,
         };
         Prepared {
             grouping,
@@ -182,6 +186,17 @@ impl Enforcer<'_> {
             .map(|(column, _, doubt)| (*column, carried(self, doubt)))
             .collect();
 
+        // The small groups together are made from the aggregates of each, which may take a few more.
+        let is_combined_later = other_groups.is_none()
+            && self
+                .approved
+                .combined()
+                .is_some_and(|(own, _)| own.id == node.id);
+        if is_combined_later && !groups.figures.is_empty() {
+            self.add_figure(&mut groups.figures, "row_count", count_rows());
+            self.merged(&groups.figures.clone(), &mut groups.figures);
+        }
+        let aggregates = groups.figures.clone();
         let mut rel = self.all_groups(grouping, groups, bounded.as_ref());
         let value = |part: &Expr| {
             Some(
@@ -233,6 +248,7 @@ impl Enforcer<'_> {
             groups: rel,
             is_small,
             true_keys,
+            aggregates,
         };
         (
             self.show(node, release, &released, figures, of_keys),
@@ -512,6 +528,7 @@ impl Enforcer<'_> {
                 .parameters
                 .chosen(&this.analysis.index, &column.expr())
                 .is_some();
+            extras.is_blanked = true;
             extras.truth = Some(value.clone()).filter(|_| extras.margin.is_none() && !is_steered);
             items.push((
                 column,
@@ -552,10 +569,7 @@ impl Enforcer<'_> {
             let doubt = if is_level {
                 Doubt::none()
             } else {
-                self.name_doubt(
-                    &mut shown.rel,
-                    gone_too.or(&doubt.only_where(gone.is_clear())),
-                )
+                self.name_doubt(&mut shown.rel, gone_too.otherwise(doubt))
             };
             let margin =
                 margin.map(|margin| self.name(&mut shown.rel, "margin", doubt.blank(margin)));
@@ -606,6 +620,7 @@ impl Enforcer<'_> {
             keys: Vec::new(),
             sets: vec![Vec::new()],
             is_joinable: false,
+            parts: None,
         };
         let (mut groups, everyone) = (
             self.groups(&grouping),

@@ -5,13 +5,14 @@ use tallygate_spec::Guard;
 use super::doubt::GuardSet;
 use super::effects::Approximation;
 use super::release::Released;
-use super::threshold::{Grouping, same_group};
+use super::threshold::{Grouping, only_if_any, same_group};
 use super::{Doubt, Enforcer, Guarded, step};
 use crate::plan::build::{
-    ascending, call, choose, count_rows, filter, form, group, join, not, number, ordered,
+    ascending, call, choose, count_rows, filter, form, group, join, not, number, one_row, ordered,
 };
 use crate::plan::{
-    ColumnId, Columns, Definition, Expr, Form, Items, JoinKind, Limit, Node, Operator, Rel, Type,
+    ColumnId, Columns, Definition, Expr, Form, Items, JoinKind, Limit, Node, Operator, Over, Rel,
+    Type,
 };
 use crate::rules::Approved;
 use crate::syntax::functions::Function;
@@ -131,11 +132,7 @@ impl Enforcer<'_> {
     fn output(&mut self, rel: &mut Rel, output: &Expr) -> Output {
         let column = output.column().expect("an output is a column");
         let (extras, hint) = (self.extras(column), self.columns.name(column).to_owned());
-        let value = if extras.doubt.shown == 0 {
-            output.clone()
-        } else {
-            self.add_column(rel, &hint, extras.doubt.blank(output.clone()))
-        };
+        let value = self.name(rel, &hint, self.shown(column));
         let margin = extras.margin.map(|margin| {
             self.add_column(
                 rel,
@@ -157,13 +154,14 @@ impl Enforcer<'_> {
         blank_cell: Doubt,
     ) -> (Rel, Withheld) {
         let ranking = self.ranking(root, all, written);
-        let misplaced = all.hidden.or(&Doubt::any(
+        let blank_key = Doubt::any(
             ranking
                 .key_doubts
                 .iter()
                 .filter(|doubt| doubt.shown != 0)
                 .cloned(),
-        ));
+        );
+        let misplaced = all.hidden.otherwise(blank_key.clone());
         if !misplaced.or(&blank_cell).is_none() {
             all.rel = step("tallygate_rows", None, all.rel.clone());
         }
@@ -195,9 +193,7 @@ impl Enforcer<'_> {
             removing,
         };
         if !written.picks() {
-            withheld.in_candidate = withheld
-                .in_candidate
-                .or(&blank_cell.only_where(all.hidden.is_clear()));
+            withheld.in_candidate = all.hidden.otherwise(blank_key.or(&blank_cell));
             return (rows, withheld);
         }
         withheld.overall = withheld.overall.or(&self.anywhere(&rows, blank_cell));
@@ -246,7 +242,7 @@ impl Enforcer<'_> {
         });
         let in_rows: Vec<_> = in_rows.collect();
         let mut rel = if figures.is_empty() {
-            crate::plan::build::one_row().rel()
+            one_row().rel()
         } else {
             group(withheld.candidates.clone(), Items::new(), figures)
         };
@@ -305,44 +301,52 @@ impl Enforcer<'_> {
             groups,
             is_small,
             true_keys,
+            aggregates,
         } = self.released.get(&node.id)?.clone();
-        let keys: Items = true_keys
-            .into_iter()
-            .map(|key| self.columns.define("key", key))
-            .collect();
-        let small_keys: Vec<_> = keys.iter().map(|(column, _)| column.expr()).collect();
+        let mut small = filter(all.rel.clone(), [is_small.clone()]);
+        let mut small_keys = true_keys;
+        // A join may have repeated a group.
+        if !release.stands_alone {
+            let keys: Items = small_keys
+                .into_iter()
+                .map(|key| self.columns.define("key", key))
+                .collect();
+            small_keys = keys.iter().map(|(column, _)| column.expr()).collect();
+            small = group(small, keys, Items::new());
+        }
+        // One small group alone would fail the same guard again, so no row is read for it.
+        let others = self.add_column(
+            &mut small,
+            "small_groups",
+            count_rows().over(Over::default()),
+        );
         let small = step(
             "tallygate_small",
             Some(true),
-            group(
-                filter(all.rel.clone(), [is_small.clone()]),
-                keys,
-                Items::new(),
-            ),
+            filter(small, [others.infix(">", number(1))]),
         );
         let how_many = self.total(&small, count_rows());
 
-        // One small group alone would fail the same guard again, so no row is read for it.
-        let several = filter(small, [how_many.clone().infix(">", number(1))]);
-        let Grouping {
-            name,
-            rows: all_rows,
-            keys,
-            is_joinable,
-            ..
-        } = rows.grouping.clone();
-        let (of_rows, of_groups) = if is_joinable {
-            (keys.clone(), small_keys.clone())
-        } else {
-            Default::default()
+        let of_groups = rows.grouping.clone();
+        let name = format!("{}_small", of_groups.name);
+        let hashed = |keys: &[Expr]| {
+            if of_groups.is_joinable {
+                keys.to_vec()
+            } else {
+                Vec::new()
+            }
         };
-        let likely = self.rows_among(all_rows, of_rows, &several, of_groups);
-        let name = format!("{name}_small");
+        let likely = self.rows_among(
+            of_groups.rows.clone(),
+            hashed(&of_groups.keys),
+            &small,
+            hashed(&small_keys),
+        );
         let within = join(
             JoinKind::Inner,
             likely,
-            several,
-            same_group(&rows.grouping, &keys, &small_keys),
+            small.clone(),
+            same_group(&of_groups, &of_groups.keys, &small_keys),
         );
         rows.grouping = Grouping {
             rows: step(&format!("{name}_rows"), Some(false), within),
@@ -350,6 +354,7 @@ impl Enforcer<'_> {
             keys: Vec::new(),
             sets: vec![Vec::new()],
             is_joinable: true,
+            parts: release.stands_alone.then_some((small.clone(), aggregates)),
         };
         rows.keys.clear();
         rows.figures.retain(|(column, ..)| columns.contains(column));
@@ -366,7 +371,7 @@ impl Enforcer<'_> {
                 self.define(home, &mut together, &[(column, value.clone())]);
             }
         }
-        let mut rel = filter(together.rel, [not(is_small)]);
+        let mut rel = only_if_any(filter(together.rel, [not(is_small)]), small);
         let output = |output: &Expr| {
             columns
                 .contains(&output.column()?)

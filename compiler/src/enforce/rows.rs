@@ -52,7 +52,7 @@ impl Enforcer<'_> {
                 extras.margin = self
                     .margin(&expr)
                     .map(|margin| self.name(&mut rows.rel, "margin", margin));
-                value = extras.doubt.blank(expr);
+                (value, extras.is_blanked) = (extras.doubt.blank(expr), true);
             }
             self.extras.insert(*column, extras);
             defined.push((*column, value));

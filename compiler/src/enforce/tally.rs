@@ -182,7 +182,8 @@ impl Enforcer<'_> {
 
     pub(super) fn add_lookups(&mut self, node: &Node, rows: &mut Guarded) {
         for (place, value) in self.analysis.entities.lookups[&node.id].iter().enumerate() {
-            let value = self.name(&mut rows.rel, "looked_up", value.clone());
+            let value = self.expr(node, value).0;
+            let value = self.name(&mut rows.rel, "looked_up", value);
             rows.tallies.insert(
                 Unit::Lookup(node.id, place),
                 Tally {

@@ -6,11 +6,12 @@
 
 use super::{Enforcer, Tally, step};
 use crate::plan::build::{
-    all, any, ascending, boolean, count_rows, filter, form, group, intrinsic, join, not, number,
-    ordered, subquery, text, when,
+    all, any, boolean, call, compute, count_rows, filter, form, group, intrinsic, join, not,
+    number, ordered, subquery, text, when,
 };
 use crate::plan::{
-    Aggregate, ColumnId, Columns, Expr, Form, Intrinsic, Items, JoinKind, Operator, Rel, Type,
+    Aggregate, ColumnId, Columns, Expr, Form, Intrinsic, Items, JoinKind, Limit, Operator, Rel,
+    Type,
 };
 use crate::rules::Counting;
 use crate::syntax::functions::Function;
@@ -30,6 +31,8 @@ pub struct Grouping {
     pub sets: Vec<Vec<usize>>,
     /// Whether the keys can be hashed, and tell every group from all others.
     pub is_joinable: bool,
+    /// The same rows in smaller groups, with the aggregates that those have.
+    pub parts: Option<(Rel, Items)>,
 }
 
 /// One way to group those rows, with the figures that it has so far.
@@ -90,13 +93,8 @@ impl Enforcer<'_> {
         let keys: Items = grouping.keys.iter().map(key).collect();
         let mut figures = Items::new();
         let columns: Vec<_> = keys.iter().map(|(column, _)| column.expr()).collect();
-        let level = (grouping.sets.len() > 1 && !keys.is_empty()).then(|| {
-            self.add_figure(
-                &mut figures,
-                "level",
-                crate::plan::build::call(Function::Grouping, columns),
-            )
-        });
+        let level = (grouping.sets.len() > 1 && !keys.is_empty())
+            .then(|| self.add_figure(&mut figures, "level", call(Function::Grouping, columns)));
         Groups {
             keys,
             figures,
@@ -197,13 +195,57 @@ impl Enforcer<'_> {
         }
     }
 
+    /// The groups' figures, from those of smaller groups where that is quicker.
+    fn first_pass(&mut self, grouping: &Grouping, groups: &Groups) -> Rel {
+        if let Some((rel, known)) = &grouping.parts {
+            let mut parts = known.clone();
+            if let Some(figures) = self
+                .merged(&groups.figures, &mut parts)
+                .filter(|_| parts.len() == known.len())
+            {
+                return group(rel.clone(), Items::new(), figures);
+            }
+        }
+        let mut parts = Items::new();
+        let Some(figures) = self
+            .merged(&groups.figures, &mut parts)
+            .filter(|_| grouping.sets.len() > 1 && !grouping.keys.is_empty())
+        else {
+            return self.aggregated(grouping, grouping.rows.clone(), groups, Items::new());
+        };
+        let finest = self.groups(grouping).keys;
+        let keys = groups
+            .keys
+            .iter()
+            .zip(&finest)
+            .map(|((column, _), (own, _))| (*column, own.expr()))
+            .collect();
+        let merged = Groups {
+            keys,
+            figures,
+            level: None,
+            unsettled: Vec::new(),
+        };
+        self.aggregated(
+            grouping,
+            group(grouping.rows.clone(), finest, parts),
+            &merged,
+            Items::new(),
+        )
+    }
+
     /// The groups, with every column that [`Self::count`] has promised.
     pub(super) fn counted_groups(&mut self, grouping: &Grouping, mut groups: Groups) -> Rel {
         if groups.unsettled.is_empty() {
-            return self.aggregated(grouping, grouping.rows.clone(), &groups, Items::new());
+            return self.first_pass(grouping, &groups);
         }
         let size = self.add_figure(&mut groups.figures, "row_count", count_rows());
-        let mut quick = self.aggregated(grouping, grouping.rows.clone(), &groups, Items::new());
+        let mut quick = self.first_pass(grouping, &groups);
+        let mut is_sure = Items::new();
+        for test in &mut groups.unsettled {
+            test.is_sure = self.add_figure(&mut is_sure, "surely_enough", test.is_sure.clone());
+        }
+        quick = compute(quick, is_sure);
         let is_settled = all(groups
             .unsettled
             .iter()
@@ -226,7 +268,7 @@ impl Enforcer<'_> {
         let rel = join(
             JoinKind::Left,
             quick,
-            recounted,
+            only_if_any(recounted, unsure),
             same_group(grouping, &groups.identity(), &identity),
         );
         let outcome = |(test, count): (&Unsettled, Expr)| {
@@ -238,13 +280,13 @@ impl Enforcer<'_> {
                 ]),
             )
         };
-        crate::plan::build::compute(
+        compute(
             rel,
             groups.unsettled.iter().zip(counts).map(outcome).collect(),
         )
     }
 
-    /// Those of `rows` whose keys have the hash of one of `groups`. No row is read if there is none.
+    /// The rows whose keys may be those of one of `groups`, as far as a hash can tell.
     pub(super) fn rows_among(
         &mut self,
         rows: Rel,
@@ -252,22 +294,16 @@ impl Enforcer<'_> {
         groups: &Rel,
         of_groups: Vec<Expr>,
     ) -> Rel {
-        let mut terms = vec![subquery(SubqueryKind::Exists, groups.clone(), Vec::new())];
-        if !of_rows.is_empty() {
-            let mut hashes = groups.clone();
-            let hash = self.add_column(&mut hashes, "hash", intrinsic(Intrinsic::Hash, of_groups));
-            let sorted = Operator::Limit(ordered(hashes, vec![ascending(hash.clone())])).rel();
-            let sorted = subquery(
-                SubqueryKind::Array,
-                sorted,
-                hash.column().into_iter().collect(),
-            );
-            terms.push(intrinsic(
-                Intrinsic::AmongSorted,
-                [intrinsic(Intrinsic::Hash, of_rows), sorted],
-            ));
+        if of_rows.is_empty() {
+            return rows;
         }
-        filter(rows, terms)
+        let [of_rows, of_groups] =
+            [of_rows, of_groups].map(|keys| intrinsic(Intrinsic::Hash, keys));
+        let hashes = self.total(
+            groups,
+            intrinsic(Intrinsic::SetOfOne, [of_groups]).through(Function::BitOr),
+        );
+        filter(rows, [intrinsic(Intrinsic::MayBeInSet, [of_rows, hashes])])
     }
 
     /// The exact count of each test in each group. Grouping by entity first makes that cheap.
@@ -320,6 +356,19 @@ impl Enforcer<'_> {
             counts,
         )
     }
+}
+
+/// `rel`, which is empty and not even begun unless `groups` has a row. The offset keeps PostgreSQL
+/// from moving that test down, to where it has already started its workers.
+pub fn only_if_any(rel: Rel, groups: Rel) -> Rel {
+    let fenced = Limit {
+        offset: Some(number(0)),
+        ..ordered(rel, Vec::new())
+    };
+    filter(
+        Operator::Limit(fenced).rel(),
+        [subquery(SubqueryKind::Exists, groups, Vec::new())],
+    )
 }
 
 /// The terms that join two relations of groups. NULL keys are equal here.

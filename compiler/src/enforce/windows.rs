@@ -52,6 +52,7 @@ impl Enforcer<'_> {
                 Extras {
                     doubt,
                     truth: is_psqls.then_some(value),
+                    is_blanked: true,
                     ..Extras::default()
                 },
             );

@@ -78,8 +78,10 @@ pub enum Intrinsic {
     Hash,
     /// An integer that scatters arguments of any type. Equal arguments need not give the same.
     Scatter,
-    /// Whether its first argument is in the sorted array of integers that is its second.
-    AmongSorted,
+    /// A set that holds one hash. `bit_or` unites such sets.
+    SetOfOne,
+    /// True if the hash that is its first argument is in the set that is its second, and seldom otherwise.
+    MayBeInSet,
     /// A fresh, unguessable number between -1 and 1, with a triangular distribution.
     Noise,
 }

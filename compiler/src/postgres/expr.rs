@@ -4,8 +4,11 @@ use super::write::Writer;
 use crate::diagnostic::Result;
 use crate::plan::{Call, Expr, Intrinsic, Op, Sort, Type};
 use crate::syntax::functions::Function;
-use crate::syntax::tree::build::{call, cast, infix, keyword, node, number};
+use crate::syntax::tree::build::{call, cast, infix, keyword, node, number, text};
 use crate::syntax::tree::{self, Bound, TypeName, Window};
+
+/// The size of a set of hashes.
+const SET_BITS: u32 = 1 << 15;
 
 impl Writer<'_> {
     pub fn exprs<'e>(
@@ -97,24 +100,20 @@ impl Writer<'_> {
                 "<<",
                 infix(self.hash(expr, args), "&", number(63)),
             ),
-            Intrinsic::BitsSet => {
-                let word = TypeName {
-                    name: "bit".to_owned(),
-                    modifier: "(64)".to_owned(),
-                    ..TypeName::default()
-                };
-                call("bit_count", [node(tree::Op::Cast(word), args)])
-            }
+            Intrinsic::BitsSet => call("bit_count", [as_bits(args.remove(0), 64)]),
             Intrinsic::Hash => self.hash(expr, args),
             Intrinsic::Scatter => call("hashtext", [call("concat", args)]),
-            // A binary search, which parallel workers can run. The item that it finds is never greater.
-            Intrinsic::AmongSorted => {
-                let found = node(
-                    tree::Op::Subscript,
-                    [args[1].clone(), call("width_bucket", args.clone())],
-                );
-                infix(found, ">=", args.remove(0))
-            }
+            // A string of bits, which parallel workers can test.
+            Intrinsic::SetOfOne => infix(
+                as_bits(text("1"), SET_BITS),
+                ">>",
+                place_in_set(args.remove(0)),
+            ),
+            Intrinsic::MayBeInSet => infix(
+                call("get_bit", [args.remove(1), place_in_set(args.remove(0))]),
+                ">",
+                number(0),
+            ),
             // `random()` would not do, since `setseed` replays it.
             Intrinsic::Noise => {
                 self.draws_noise = true;
@@ -144,4 +143,17 @@ impl Writer<'_> {
         };
         keyword("coalesce", [call(function, args), number(0)])
     }
+}
+
+fn as_bits(value: tree::Expr, length: u32) -> tree::Expr {
+    let bits = TypeName {
+        name: "bit".to_owned(),
+        modifier: format!("({length})"),
+        ..TypeName::default()
+    };
+    node(tree::Op::Cast(bits), [value])
+}
+
+fn place_in_set(hash: tree::Expr) -> tree::Expr {
+    infix(hash, "&", number(SET_BITS - 1))
 }

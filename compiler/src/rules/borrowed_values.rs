@@ -9,6 +9,7 @@
 //!
 //! With approximate figures nothing filters freely, so such an aggregate always gets its noise.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{empty_groups, no_rows};
@@ -40,7 +41,9 @@ pub fn leaving(analysis: &Analysis) -> Result<Leaving> {
     for output in &index.plan.outputs {
         leaving.follow(analysis, &analysis.value(output).borrowed, output.span)?;
     }
-    leaving.follow(analysis, analysis.privacy.presence(root), root.span)?;
+    for borrowed in analysis.privacy.presence(root) {
+        leaving.follow(analysis, std::slice::from_ref(borrowed), borrowed.span)?;
+    }
     for (node, aggregate) in index.aggregates() {
         let figures = aggregate.figures.iter().map(|(column, _)| *column);
         let figures: Vec<_> = figures
@@ -78,7 +81,8 @@ impl Leaving {
                     let node = analysis.index.home(figure);
                     self.whole_figures
                         .extend((*what == Loan::Figure(figure)).then_some(figure));
-                    if self.figures.insert(figure, through).is_none() {
+                    if let Entry::Vacant(unseen) = self.figures.entry(figure) {
+                        unseen.insert(through);
                         self.follow_groups(analysis, node)?;
                         self.follow_each(analysis, node.parts_of(figure))?;
                     }

@@ -21,35 +21,22 @@ pub fn check_parameters(analysis: &Analysis) -> Result<()> {
         parameters,
         ..
     } = analysis;
-    let check = |together: &[&Expr], at: Span| match together
-        .iter()
-        .find_map(|value| parameters.depends(value))
-    {
-        Some(param) if masks.computed_from(together.iter().copied()) != Masking::Unmasked => {
-            Err(refusal(
-                at.or(param),
-                "compares a masked column with a parameter, which could guess it",
-            )
-            .label(param, "the parameter"))
-        }
+    let check = |value: &Expr, at: Span| match parameters.depends(value) {
+        Some(param) if masks.of(value) != Masking::Unmasked => Err(refusal(
+            at.or(param),
+            "compares a masked column with a parameter, which could guess it",
+        )
+        .label(param, "the parameter")),
         _ => Ok(()),
     };
     for node in &index.nodes {
-        for part in node.exprs().into_iter().flat_map(Expr::parts) {
-            check(&[part], part.span)?;
-            check(
-                &part
-                    .args
-                    .iter()
-                    .chain(part.filter())
-                    .filter(|_| part.family().is_some())
-                    .collect::<Vec<_>>(),
-                part.span,
-            )?;
-        }
+        node.exprs()
+            .into_iter()
+            .flat_map(Expr::parts)
+            .try_for_each(|part| check(part, part.span))?;
         node.definitions()
             .into_iter()
-            .try_for_each(|(column, _)| check(&[&column.expr()], node.span))?;
+            .try_for_each(|(column, _)| check(&column.expr(), node.span))?;
     }
     Ok(())
 }

@@ -21,6 +21,7 @@ mod one_group;
 mod other_entities;
 mod parameters;
 mod small_groups;
+mod unmatched_rows;
 
 use std::collections::{BTreeMap, BTreeSet};
 

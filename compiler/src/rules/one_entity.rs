@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use super::decision::Noise;
 use super::group_size::{by_directness, privacy};
-use super::{approximate_figures, one_group};
+use super::{approximate_figures, borrowed_values, one_group, unmatched_rows};
 use crate::analyze::Analysis;
 use crate::analyze::entities::Unit;
 use crate::analyze::provenance::Feed;
@@ -36,7 +36,7 @@ pub fn noise(analysis: &Analysis, node: &Node, aggregate: &Aggregate) -> Result<
         .iter()
         .filter(|(column, figure)| approximate_figures::applies(analysis, *column, figure));
     let figures: Vec<_> = figures
-        .filter(|(column, _)| super::borrowed_values::is_computed(analysis, *column))
+        .filter(|(column, _)| borrowed_values::is_computed(analysis, *column))
         .collect();
     let presence = provenance.approximate_presence(node);
     let of_figures = figures
@@ -93,6 +93,18 @@ pub fn noise(analysis: &Analysis, node: &Node, aggregate: &Aggregate) -> Result<
             key.span,
             message,
             "group by the row's own value, as in `date_trunc('month', day)` or a `CASE`. A calendar may be joined on an equality",
+        ));
+    }
+
+    if let Some((_, figure)) = figures
+        .iter()
+        .find(|(_, figure)| unmatched_rows::are_counted(analysis, aggregate, &same_entity, figure))
+    {
+        let message = "this counts rows that found no match, and one entity could make many of those come or go";
+        return Err(refuse(
+            figure.span,
+            message,
+            "aggregate a column of the private table, as in `count(e.id)`, which leaves those rows out",
         ));
     }
 

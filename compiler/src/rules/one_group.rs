@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 
 use crate::analyze::Analysis;
 use crate::analyze::matches::reached;
+use crate::analyze::privacy::Class;
 use crate::plan::{Aggregate, ColumnId, Definition, Expr, JoinKind, Node, Operator};
 
 /// A key that comes from rows which are joined by a range, by an array, or by nothing at all.
@@ -121,6 +122,5 @@ fn public_columns(analysis: &Analysis, node: &Node) -> Option<BTreeSet<ColumnId>
 }
 
 fn is_within(analysis: &Analysis, value: &Expr, kept: &BTreeSet<ColumnId>) -> bool {
-    value.columns().is_subset(kept)
-        && analysis.value(value).class == crate::analyze::privacy::Class::Public
+    value.columns().is_subset(kept) && analysis.value(value).class == Class::Public
 }

@@ -19,7 +19,8 @@ use crate::analyze::matches::pairs_in;
 use crate::analyze::parameters::operands;
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::input::header::Rule;
-use crate::plan::{Definition, Expr, Form, Node, Operator};
+use crate::input::policy::Privacy;
+use crate::plan::{ColumnId, Definition, Expr, Form, Node, Operator};
 use crate::source::Span;
 
 /// Returns where the dates must fall that are compared with a dimension which has a grain.
@@ -110,9 +111,8 @@ fn check_together(analysis: &Analysis, values: &[&Expr]) -> Result<()> {
 
 fn not_a_dimension(analysis: &Analysis, param: Span, value: &Expr) -> Refusal {
     let Analysis { index, matches, .. } = analysis;
-    let is_secret = |column: &crate::plan::ColumnId| {
-        analysis.exposure.of(index, &column.expr()) == Exposure::Secret
-    };
+    let is_secret =
+        |column: &ColumnId| analysis.exposure.of(index, &column.expr()) == Exposure::Secret;
     let secret = analysis
         .lineage
         .of(value)
@@ -129,7 +129,7 @@ fn not_a_dimension(analysis: &Analysis, param: Span, value: &Expr) -> Refusal {
         Some((column, _)) if matches.names_entity(index, column) => "this value names one entity. Filter on something that many share".to_owned(),
         Some((column, (listed, ruled))) => {
             let (table, name) = (&listed.table.name.name, &ruled.column.name);
-            let first = match listed.privacy == crate::input::policy::Privacy::Public {
+            let first = match listed.privacy == Privacy::Public {
                 true => format!("rows of `{table}` are matched with entities one by one here, so they count as private"),
                 false if matches.shared.contains(&column) => "compare the parameter with the column of the public table that this one is joined to".to_owned(),
                 false => "write a fixed value in place of the parameter, or group by this value and filter the groups with `HAVING`".to_owned(),

@@ -10,7 +10,7 @@ use crate::analyze::privacy::Class;
 use crate::enforce::{Approximation, GuardedPlan};
 use crate::input::header::Header;
 use crate::plan::build::distinct;
-use crate::plan::{Definition, Expr};
+use crate::plan::{ColumnId, Definition, Expr};
 use crate::rules::{Approved, Figure, Measure};
 
 /// Where an output column comes from.
@@ -73,7 +73,7 @@ pub fn columns(
 pub fn origin(approved: &Approved, output: &Expr) -> Origin {
     let analysis = approved.analysis();
     let read = analysis.provenance.reads(output);
-    let standing = |column: &crate::plan::ColumnId| {
+    let standing = |column: &ColumnId| {
         let release = approved.release(analysis.index.home(*column))?;
         Some(
             match (

@@ -1,0 +1,2 @@
+-- A tool.
+SELECT stddev(cost) FROM visits;

@@ -1,0 +1,2 @@
+-- A tool.
+SELECT count(DISTINCT ward) FROM visits;

@@ -1,0 +1,2 @@
+-- A tool.
+SELECT sum(minutes) FROM visits;

@@ -1,3 +1,0 @@
--- A tool.
--- @param dept text
-SELECT sum(salary) FILTER (WHERE dept = :dept) FROM emp;
