@@ -243,7 +243,31 @@ impl Analysis<'_> {
                 keys.push([outer, vec![Fact::Column(own[0])]].concat());
             }
             Operator::Aggregate(aggregate) if inputs.is_empty() && aggregate.sets.len() == 1 => {
-                keys.push([outer, columns(aggregate.sets[0].iter().copied())].concat());
+                // `GROUP BY c.id, c.country` has one group for each `c.id`.
+                let entity = aggregate.keys.iter().find(|(_, key)| {
+                    self.entities
+                        .keys(key)
+                        .iter()
+                        .any(|key| key.domain == Domain::Entity)
+                });
+                let fixed =
+                    entity.map(|(_, key)| self.fixed(&aggregate.input, columns(key.column())));
+                let follows = |key: &&(ColumnId, Expr)| {
+                    Some(*key) != entity && fixed.as_ref().is_some_and(|fixed| fixed.fixes(&key.1))
+                };
+                keys.push(
+                    [
+                        outer,
+                        columns(
+                            aggregate
+                                .keys
+                                .iter()
+                                .filter(|key| !follows(key))
+                                .map(|(column, _)| *column),
+                        ),
+                    ]
+                    .concat(),
+                );
             }
             Operator::Limit(limit)
                 if !limit.with_ties && limit.limit.as_ref().and_then(Expr::number) == Some(1.) =>

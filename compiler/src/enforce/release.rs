@@ -187,11 +187,9 @@ impl Enforcer<'_> {
             .collect();
 
         // The small groups together are made from the aggregates of each, which may take a few more.
-        let is_combined_later = other_groups.is_none()
-            && self
-                .approved
-                .combined()
-                .is_some_and(|(own, _)| own.id == node.id);
+        let is_copy =
+            |(own, _): (&Node, _)| own.aggregate().is_some_and(|own| own.name == grouping.name);
+        let is_combined_later = self.approved.combined().is_some_and(is_copy);
         if is_combined_later && !groups.figures.is_empty() {
             self.add_figure(&mut groups.figures, "row_count", count_rows());
             self.merged(&groups.figures.clone(), &mut groups.figures);
@@ -267,10 +265,13 @@ impl Enforcer<'_> {
             return self.counted_groups(grouping, groups);
         };
         let own = groups.identity();
-        if groups
-            .figures
-            .iter()
-            .all(|(column, _)| own.contains(&column.expr()))
+        // Grouped by entity first, a total of no rows would be lost.
+        let has_total = grouping.sets.len() > 1 && grouping.sets.iter().any(Vec::is_empty);
+        if !has_total
+            && groups
+                .figures
+                .iter()
+                .all(|(column, _)| own.contains(&column.expr()))
         {
             return compute(
                 scaled,

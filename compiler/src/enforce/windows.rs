@@ -12,7 +12,7 @@
 use super::{Doubt, Enforcer, Extras, Guarded, Tally};
 use crate::analyze::entities::Unit;
 use crate::plan::build::{all, compute, text, when};
-use crate::plan::{Call, ColumnId, Expr, Items, Node, Over};
+use crate::plan::{Call, ColumnId, Expr, Items, Node, Over, Sort};
 use crate::syntax::functions::{Function, Kind};
 
 impl Enforcer<'_> {
@@ -182,6 +182,22 @@ impl Enforcer<'_> {
 
     /// The window that puts every row, withheld or not, where psql does.
     fn true_window(&self, written: &Over) -> Option<Over> {
+        // A range of the caller's choosing would measure how far a withheld value is from a shown one.
+        if let Some(("RANGE", edges)) = &written.frame {
+            let is_fixed = edges
+                .iter()
+                .flat_map(|(offset, _)| offset)
+                .all(|offset| offset.uncast().is_literal());
+            let is_withheld = |sort: &Sort| {
+                sort.expr
+                    .columns()
+                    .into_iter()
+                    .any(|column| !self.extras(column).doubt.is_none())
+            };
+            if !is_fixed && written.order.iter().any(is_withheld) {
+                return None;
+            }
+        }
         let mut over = written.clone();
         let offsets = over
             .frame

@@ -105,11 +105,12 @@ impl<'a> Writer<'a> {
             std::mem::take(&mut self.scopes),
             std::mem::take(&mut self.draws_noise),
         );
-        let query = self.query(input, &input.columns)?;
+        let query = self.query(input, &input.columns);
         let draws_noise = self.draws_noise;
         (self.aliases, self.scopes, self.draws_noise) = around;
 
-        let (columns, key) = (query.column_names(), (name.clone(), query));
+        let key = (name.clone(), query?);
+        let columns = key.1.column_names();
         if !self.by_sql.contains_key(&key) {
             // The margins count on each approximate figure being drawn once.
             if draws_noise && self.by_sql.keys().any(|(own, _)| own == name) {

@@ -346,6 +346,13 @@ impl Project {
             queries,
             diagnostics,
         } = self.check_files(&catalog);
+        // Its help says to run `prepare`, which would only fail until then.
+        if diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.code == Code::Undecided)
+        {
+            return Err(diagnostics);
+        }
         let (mut tools, mut unfinished) = (Vec::new(), Vec::new());
         for query in queries {
             let described = lock.described(query.name());

@@ -33,9 +33,7 @@ pub struct Leaving {
 }
 
 pub fn leaving(analysis: &Analysis) -> Result<Leaving> {
-    let Analysis {
-        index, provenance, ..
-    } = analysis;
+    let Analysis { index, .. } = analysis;
     let mut leaving = Leaving::default();
     let root = &index.plan.root;
     for output in &index.plan.outputs {
@@ -44,30 +42,28 @@ pub fn leaving(analysis: &Analysis) -> Result<Leaving> {
     for borrowed in analysis.privacy.presence(root) {
         leaving.follow(analysis, std::slice::from_ref(borrowed), borrowed.span)?;
     }
-    for (node, aggregate) in index.aggregates() {
-        let figures = aggregate.figures.iter().map(|(column, _)| *column);
-        let figures: Vec<_> = figures
-            .filter(|column| provenance.approximate_figure(*column).is_some())
-            .collect();
-        let read: Vec<_> = figures
-            .into_iter()
-            .filter(|column| is_computed(analysis, *column))
-            .collect();
-        let presence = provenance
-            .approximate_presence(node)
-            .filter(|_| !aggregate.is_total())
-            .map(|_| Loan::Groups(node.id));
-        let loans = read.into_iter().map(Loan::Figure).chain(presence);
-        leaving.follow(
-            analysis,
-            &loans
-                .map(|what| Borrowed {
+    for (node, aggregate) in index
+        .aggregates()
+        .filter(|(node, _)| has_noise(analysis, node))
+    {
+        let figures = aggregate
+            .figures
+            .iter()
+            .map(|(column, _)| *column)
+            .filter(|column| is_computed(analysis, *column));
+        let loans = figures
+            .map(Loan::Figure)
+            .chain((!aggregate.is_total()).then_some(Loan::Groups(node.id)));
+        for what in loans {
+            leaving.follow(
+                analysis,
+                &[Borrowed {
                     what,
                     span: node.span,
-                })
-                .collect::<Vec<_>>(),
-            node.span,
-        )?;
+                }],
+                node.span,
+            )?;
+        }
     }
     Ok(leaving)
 }
@@ -127,25 +123,32 @@ impl Leaving {
     }
 }
 
-/// The copies of a step share one computation, so a figure that any of them reads is in all.
+/// The copies of a step draw their noise once, so a figure that any of them reads is in all.
 pub fn is_computed(analysis: &Analysis, figure: ColumnId) -> bool {
-    let own = analysis
-        .index
-        .home(figure)
-        .aggregate()
-        .expect("a figure of an aggregate");
-    let place = own
-        .figures
-        .iter()
-        .position(|(column, _)| *column == figure)
-        .expect("its own figure");
-    let is_noisy = analysis.provenance.is_noisy(&figure.expr());
+    let node = analysis.index.home(figure);
+    analysis.index.is_read(figure)
+        || (has_noise(analysis, node) && is_read_in_any_copy(analysis, node, figure))
+}
+
+fn has_noise(analysis: &Analysis, node: &Node) -> bool {
+    let is_approximate = |column: &ColumnId| {
+        analysis.provenance.approximate_figure(*column).is_some()
+            && is_read_in_any_copy(analysis, node, *column)
+    };
+    analysis.provenance.approximate_presence(node).is_some()
+        || node.columns.iter().any(is_approximate)
+}
+
+fn is_read_in_any_copy(analysis: &Analysis, node: &Node, column: ColumnId) -> bool {
+    let (name, place) = (
+        node.aggregate().map(|own| &own.name),
+        node.columns.iter().position(|own| *own == column),
+    );
     let mut copies = analysis
         .index
         .aggregates()
-        .filter(|(_, copy)| copy.name == own.name && is_noisy);
-    analysis.index.is_read(figure)
-        || copies.any(|(_, copy)| analysis.index.is_read(copy.figures[place].0))
+        .filter(|(_, copy)| Some(&copy.name) == name);
+    copies.any(|(copy, _)| place.is_some_and(|place| analysis.index.is_read(copy.columns[place])))
 }
 
 pub fn leaves_through(refusal: Refusal, made: Span, through: Span) -> Refusal {
