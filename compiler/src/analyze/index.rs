@@ -69,6 +69,12 @@ impl<'p> Index<'p> {
             .filter_map(|node| Some((*node, node.aggregate()?)))
     }
 
+    /// Whether it is part of a subquery in an expression.
+    pub fn is_in_subquery(&self, node: &Node) -> bool {
+        let mut subqueries = self.nodes.iter().flat_map(|around| around.subqueries());
+        subqueries.any(|rel| rel.nodes().iter().any(|own| own.id == node.id))
+    }
+
     /// The table that a scan reads.
     pub fn listed(&self, node: &Node) -> Option<&'p Listed<'p>> {
         match &node.operator {

@@ -1,7 +1,7 @@
 //! For the author alone: how far the bounds and `rows_per_entity` move each approximate figure.
 
 use super::Enforcer;
-use super::noise::Aggregates;
+use super::bounding::Aggregates;
 use super::release::Prepared;
 use crate::plan::build::{call, count_rows, form, group, join, number, one_row};
 use crate::plan::{ColumnId, Expr, Form, Items, JoinKind, Rel, Type};

@@ -31,7 +31,12 @@ impl Enforcer<'_> {
                 ..rows
             };
         }
-        let Some(truthful) = ranking.truthful.filter(|_| rows.missing.is_none()) else {
+        // As a value, the first by a figure is that figure's `min` or `max`, and is withheld like them.
+        let is_extreme = !ranking.place_doubt.is_none() && self.analysis.index.is_in_subquery(node);
+        let Some(truthful) = ranking
+            .truthful
+            .filter(|_| rows.missing.is_none() && !is_extreme)
+        else {
             // Which rows come first is unknown while any is withheld, so none is picked.
             let all = step("ranked", None, ranking.limit.input.clone());
             let missing = self.anywhere(&all, unsure).or(&rows.missing);

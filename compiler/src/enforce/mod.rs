@@ -4,10 +4,12 @@
 //! figures that fail a guard. From there on a withheld group stays in the plan as a *hidden* row
 //! whose secrets are NULL, so that totals and ranks can count it, and only [`result`] removes it.
 
+mod bounding;
 mod doubt;
 mod effects;
 mod expr;
 mod figures;
+mod guards;
 mod joins;
 mod limits;
 mod merge;
@@ -18,6 +20,7 @@ mod regroup;
 mod release;
 mod result;
 mod rows;
+mod shown;
 mod tally;
 mod threshold;
 mod windows;

@@ -1,6 +1,7 @@
 //! A project's `queries/` folder, and the two things that can be done with it.
 
 mod build_script;
+mod files;
 mod stack;
 pub mod tool;
 
@@ -13,14 +14,14 @@ use std::{fs, thread};
 use serde::Deserialize;
 use tallygate_spec::{Schema, Session, TableName};
 
-use crate::diagnostic::{Code, Diagnostics, Refusal, suggestion};
-use crate::input::header::{NAME_RULE, is_portable_name};
+use crate::diagnostic::{Code, Diagnostics, suggestion};
 use crate::input::lock::Lock;
 use crate::input::policy::{Catalog, Policy, Rules};
 use crate::project::tool::{CheckedQuery, CheckedTool, Rejection};
 use crate::rules::refuse_undecided;
-use crate::source::{Source, Span};
+use crate::source::Source;
 use crate::syntax::tree::build::CATALOG;
+use files::{about, list, named, read};
 use stack::{joined, spawn_with_large_stack};
 
 #[derive(Debug)]
@@ -45,19 +46,6 @@ pub struct Compiled {
     pub tools: Vec<CheckedTool>,
     pub schema: Schema,
     pub session: Session,
-}
-
-fn about(path: &str, code: Code, message: String, help: &str) -> Diagnostics {
-    Refusal::new(code, Span::default(), message)
-        .help(help)
-        .in_file(&Source::new(path, ""))
-        .into()
-}
-
-fn read(root: &Path, path: &str, code: Code, help: &str) -> Result<Source, Diagnostics> {
-    let text = fs::read_to_string(root.join(path));
-    text.map(|text| Source::new(path, &text))
-        .map_err(|error| about(path, code, format!("cannot read {path}: {error}"), help))
 }
 
 impl Project {
@@ -401,58 +389,4 @@ impl Project {
             .and_then(|text| serde_json::from_slice::<Cached>(&text).ok())
             .is_some_and(|cached| cached.query == tool.sql())
     }
-}
-
-/// Finds the `.sql` files, those in subfolders too, so that none is passed over in silence.
-fn list(root: &Path, folder: &str, paths: &mut Vec<String>) -> Result<(), Diagnostics> {
-    let unreadable = |error| {
-        about(
-            folder,
-            Code::File,
-            format!("cannot list {folder}: {error}"),
-            "check the folder's permissions",
-        )
-    };
-    for entry in fs::read_dir(root.join(folder)).map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let path = format!("{folder}/{name}");
-        // Editors keep their own copies under names that begin with a dot.
-        if name.starts_with('.') {
-            continue;
-        }
-        if entry.file_type().map_err(unreadable)?.is_dir() {
-            list(root, &path, paths)?;
-        } else if name.to_ascii_lowercase().ends_with(".sql") {
-            paths.push(path);
-        }
-    }
-    Ok(())
-}
-
-fn named(source: Source, taken: &mut HashSet<String>) -> Result<(String, Source), Diagnostics> {
-    let name = Path::new(&source.path)
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
-    let (message, help) = if source.path.matches('/').count() > 1 {
-        (
-            "a file in a subfolder is no tool".to_owned(),
-            "move it into queries/ itself, or out of it",
-        )
-    } else if !is_portable_name(&name) {
-        (format!("`{name}` cannot name a tool"), NAME_RULE)
-    } else if !taken.insert(name.to_ascii_lowercase()) {
-        (
-            format!("another file is also named `{name}`, but for letter case"),
-            "rename one of them",
-        )
-    } else {
-        return Ok((name, source));
-    };
-    Err(Refusal::new(Code::File, Span::default(), message)
-        .help(help)
-        .in_file(&source)
-        .into())
 }

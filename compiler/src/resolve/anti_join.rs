@@ -32,19 +32,17 @@ fn rewrite_term(query: &mut Query, place: usize, catalog: &Catalog) -> Option<()
     let input = select
         .from
         .iter_mut()
-        .find_map(|input| left_join_of(input, alias))?;
+        .find_map(|input| outer_join_of(input, alias))?;
     let Input::Join(join) = &*input else {
         return None;
     };
-    let Join {
-        left, right, on, ..
-    } = (**join).clone();
+    let ([kept, matched], on) = (sides(join)?.map(Input::clone), join.on.clone());
     on.iter()
         .for_each(|condition| condition.visit(&mut |expr| uses -= is_own(expr)));
     let is_equated = on
         .iter()
         .any(|condition| condition.op == Op::Infix("=") && condition.args.contains(tested));
-    let is_never_null = match &right.leaves()[0].relation {
+    let is_never_null = match &matched.leaves()[0].relation {
         Relation::Named(parts) => catalog
             .table(parts)
             .and_then(|listed| listed.table.column(name))
@@ -54,28 +52,35 @@ fn rewrite_term(query: &mut Query, place: usize, catalog: &Catalog) -> Option<()
     if uses != 1 || !(is_equated || is_never_null) {
         return None;
     }
-    *input = left;
+    *input = kept;
     let matches = Select {
         filter: on,
         span: term.span,
-        ..build::select(vec![item(number(1), "found")], right)
+        ..build::select(vec![item(number(1), "found")], matched)
     };
     select.filter[place] = not(subquery(SubqueryKind::Exists, matches).at(term.span));
     Some(())
 }
 
-/// The left join whose right side is `alias`, unless another outer join may fill it with NULLs.
-fn left_join_of<'q>(input: &'q mut Input, alias: &str) -> Option<&'q mut Input> {
-    let is_wanted = |join: &Join| {
-        join.kind == JoinKind::Left
-            && matches!(&join.right, Input::Leaf(leaf) if leaf.alias == alias)
-    };
+/// The side of an outer join whose rows are all kept, and the side that they may find no match in.
+fn sides(join: &Join) -> Option<[&Input; 2]> {
+    match join.kind {
+        JoinKind::Left => Some([&join.left, &join.right]),
+        JoinKind::Right => Some([&join.right, &join.left]),
+        _ => None,
+    }
+}
+
+/// The outer join that looks for matches in `alias`, unless another one may fill it with NULLs.
+fn outer_join_of<'q>(input: &'q mut Input, alias: &str) -> Option<&'q mut Input> {
+    let is_wanted =
+        |join: &Join| matches!(sides(join), Some([_, Input::Leaf(leaf)]) if leaf.alias == alias);
     if matches!(&*input, Input::Join(join) if is_wanted(join)) {
         return Some(input);
     }
     match input {
         Input::Join(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Left) => {
-            left_join_of(&mut join.left, alias)
+            outer_join_of(&mut join.left, alias)
         }
         _ => None,
     }

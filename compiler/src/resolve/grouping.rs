@@ -42,11 +42,7 @@ impl Resolver<'_> {
             },
             names: Names::default(),
             known: HashMap::new(),
-            labels: outer
-                .items
-                .iter()
-                .map(|item| (item.expr.clone(), item.name.clone()))
-                .collect(),
+            labels: labels(&outer.items),
         };
         split.keys()?;
         let places = outer
@@ -111,6 +107,26 @@ impl Resolver<'_> {
         };
         self.split_grouping(query)
     }
+}
+
+/// The name of each item. An aggregate with no item of its own takes that of the first which it is
+/// the only aggregate of, as `avg(pay)` does in `round(avg(pay)) AS pay`.
+fn labels(items: &[Item]) -> HashMap<Expr, String> {
+    let only_aggregate = |item: &Item| {
+        let is_aggregate = |part: &Expr| part.aggregate().is_some();
+        let first = item.expr.find(&is_aggregate)?;
+        let other = item.expr.find(&|part| is_aggregate(part) && part != first);
+        other.is_none().then(|| (first.clone(), item.name.clone()))
+    };
+    let whole = items
+        .iter()
+        .map(|item| (item.expr.clone(), item.name.clone()));
+    items
+        .iter()
+        .rev()
+        .filter_map(only_aggregate)
+        .chain(whole)
+        .collect()
 }
 
 struct Split<'s> {

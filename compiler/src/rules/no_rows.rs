@@ -11,7 +11,7 @@ use crate::analyze::Analysis;
 use crate::analyze::entities::Role;
 use crate::analyze::privacy::Class;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::plan::Expr;
+use crate::plan::{Expr, Form, Node};
 
 pub fn check(analysis: &Analysis) -> Result<()> {
     let Analysis {
@@ -45,6 +45,17 @@ pub fn check(analysis: &Analysis) -> Result<()> {
         .row_by_row(root)
         .into_iter()
         .any(|node| matches!(entities.role(node), Some(Role::PerEntity(_))));
+    let tests_for_null = |term: &&Expr| term.form() == Some(&Form::Postfix("IS NULL"));
+    let terms = analysis
+        .row_by_row(root)
+        .into_iter()
+        .flat_map(Node::conditions);
+    let unmatched = match terms.filter(tests_for_null).count() {
+        0 => "",
+        _ => {
+            "\nto list public rows that have no private one, write `WHERE NOT EXISTS (…)`, or test the joined column for NULL"
+        }
+    };
     let refusal = match is_per_entity {
         true => Refusal::new(Code::PrivateRows, at, format!("each group here is one entity of `{table}`, so it is still a private row")).help(
             "group by something that many share, such as a country or a month. For figures about each entity, \
@@ -52,7 +63,7 @@ pub fn check(analysis: &Analysis) -> Result<()> {
         ),
         false => Refusal::new(Code::PrivateRows, at, format!("rows of the private table `{table}` would leave")).help(format!(
             "return aggregates, as in `SELECT …, count(*), sum(…) … GROUP BY …`\n\
-             if `{table}` is reference data, give it `public = true` in policy.toml"
+             if `{table}` is reference data, give it `public = true` in policy.toml{unmatched}"
         )),
     };
     let entry = private

@@ -1,27 +1,27 @@
 //! A query in normal form to a plan.
 
+mod expr;
+mod from;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::Resolved;
 use super::sets::first_expr;
-use super::{Resolved, introspection, overloads};
 use crate::diagnostic::Result;
 use crate::input::header::{Header, pg_type};
 use crate::input::policy::Catalog;
-use crate::plan::build::{distinct, one_row};
+use crate::plan::build::distinct;
 use crate::plan::{
-    Aggregate, Call, ColumnId, Columns, Expr, Items, JoinKind, Limit, Node, NodeId, Op, Operator,
-    Over, Plan, Rel, Sort, Subquery, Type,
+    Aggregate, ColumnId, Columns, Expr, Items, Limit, Node, NodeId, Operator, Plan, Rel, Sort, Type,
 };
 use crate::source::Span;
-use crate::syntax::functions::{Function, Kind};
+use crate::syntax::functions::Function;
 use crate::syntax::parse::too_intricate;
-use crate::syntax::tree::build::CATALOG;
-use crate::syntax::tree::{self, Body, Input, Leaf, Query, Relation, Select, SubqueryKind};
+use crate::syntax::tree::{self, Body, Query, Select};
 
 /// Each use of a step copies it, so a short file could ask for a plan of any size.
 const MOST_OPERATORS: usize = 4_000;
-const MOST_EXPRESSIONS: usize = 400_000;
 
 /// A relation, and an expression for each column that the author selects from it.
 type Selected = (Rel, Vec<Expr>);
@@ -144,31 +144,6 @@ impl<'a> Lowering<'a> {
             *value = self.expr(&item.expr)?;
         }
         Ok((rel, values))
-    }
-
-    /// `FROM` and `WHERE`.
-    fn rows(&mut self, select: &'a Select) -> Result<Rel> {
-        let mut rel = None;
-        for input in &select.from {
-            let right = self.input(input)?;
-            rel = Some(match rel {
-                Some(left) => self.node(
-                    Operator::Join {
-                        kind: JoinKind::Inner,
-                        left,
-                        right,
-                        on: Vec::new(),
-                    },
-                    select.span,
-                )?,
-                None => right,
-            });
-        }
-        let input = rel.map_or_else(|| self.node(one_row(), select.span), Ok)?;
-        match self.exprs(&select.filter)? {
-            terms if terms.is_empty() => Ok(input),
-            terms => self.node(Operator::Filter { input, terms }, select.span),
-        }
     }
 
     fn select(&mut self, query: &'a Query, select: &'a Select) -> Result<Selected> {
@@ -334,223 +309,5 @@ impl<'a> Lowering<'a> {
             self.node(Operator::Aggregate(aggregate), select.span)?,
             values,
         ))
-    }
-
-    fn input(&mut self, input: &'a Input) -> Result<Rel> {
-        let join = match input {
-            Input::Leaf(leaf) => return self.leaf(leaf),
-            Input::Join(join) => join,
-        };
-        let (left, right) = (self.input(&join.left)?, self.input(&join.right)?);
-        let span = right.span;
-        let (kind, left, right) = match join.kind {
-            tree::JoinKind::Inner => (JoinKind::Inner, left, right),
-            tree::JoinKind::Left => (JoinKind::Left, left, right),
-            tree::JoinKind::Right => (JoinKind::Left, right, left),
-            tree::JoinKind::Full => (JoinKind::Full, left, right),
-        };
-        let on = self.exprs(&join.on)?;
-        self.node(
-            Operator::Join {
-                kind,
-                left,
-                right,
-                on,
-            },
-            span,
-        )
-    }
-
-    fn leaf(&mut self, leaf: &'a Leaf) -> Result<Rel> {
-        let (rel, names, values) = match &leaf.relation {
-            Relation::Derived { query, .. } => {
-                let (rel, values) = self.query(query, &leaf.alias)?;
-                (rel, query.column_names(), values)
-            }
-            Relation::Named(parts) if parts.len() == 1 => {
-                let step = self
-                    .steps
-                    .iter()
-                    .find(|step| step.name == parts[0])
-                    .expect("steps are resolved");
-                let (input, values) = self.query(&step.query, "")?;
-                let operator = Operator::Step {
-                    name: step.name.clone(),
-                    materialized: step.materialized,
-                    input,
-                };
-                (
-                    self.node(operator, leaf.span)?,
-                    step.query.column_names(),
-                    values,
-                )
-            }
-            _ => {
-                let operator = self.source(leaf)?;
-                let rel = self.node(operator, leaf.span)?;
-                let names = rel
-                    .columns
-                    .iter()
-                    .map(|column| self.columns.name(*column).to_owned())
-                    .collect();
-                let values = rel.columns.iter().map(|column| column.expr()).collect();
-                (rel, names, values)
-            }
-        };
-        for (name, value) in names.into_iter().zip(values) {
-            self.ids.insert(
-                (&leaf.alias, name),
-                value.column().expect("a query selects bare columns"),
-            );
-        }
-        Ok(rel)
-    }
-
-    /// A table, a relation of the catalog, or a function that returns rows.
-    fn source(&mut self, leaf: &'a Leaf) -> Result<Operator> {
-        let parts = match &leaf.relation {
-            Relation::Named(parts) => parts,
-            Relation::Function { call, ordinality } => {
-                let call = self.expr(call)?;
-                let columns = leaf
-                    .columns
-                    .iter()
-                    .map(|name| self.columns.add(name, Type::Unknown))
-                    .collect();
-                return Ok(Operator::Series {
-                    call,
-                    ordinality: *ordinality,
-                    columns,
-                });
-            }
-            Relation::Derived { .. } => unreachable!("the caller lowers queries"),
-        };
-        if let Some(view) = introspection::view(parts) {
-            let column = |name: &str| (self.columns.add(name, Type::Unknown), name.to_owned());
-            return Ok(Operator::Catalog {
-                view: parts.clone(),
-                columns: view.columns().map(column).collect(),
-            });
-        }
-        let table = self
-            .catalog
-            .table(parts)
-            .expect("tables are resolved")
-            .table;
-        let named = table
-            .columns
-            .iter()
-            .filter(|column| self.named.contains(&(&*leaf.alias, &*column.name)));
-        let columns = named.map(|column| {
-            (
-                self.columns.add(&column.name, Type::from(&column.ty)),
-                column.name.clone(),
-            )
-        });
-        Ok(Operator::Scan {
-            table: table.name.clone(),
-            columns: columns.collect(),
-        })
-    }
-
-    fn exprs(&mut self, written: &'a [tree::Expr]) -> Result<Vec<Expr>> {
-        written.iter().map(|expr| self.expr(expr)).collect()
-    }
-
-    fn optional(&mut self, written: &'a Option<tree::Expr>) -> Result<Option<Expr>> {
-        written.as_ref().map(|expr| self.expr(expr)).transpose()
-    }
-
-    fn order(&mut self, written: &'a [tree::Sort]) -> Result<Vec<Sort>> {
-        let sort = |sort: &'a tree::Sort| {
-            Ok(Sort {
-                expr: self.expr(&sort.expr)?,
-                descending: sort.descending,
-                nulls_first: sort.nulls_first,
-            })
-        };
-        written.iter().map(sort).collect()
-    }
-
-    fn expr(&mut self, written: &'a tree::Expr) -> Result<Expr> {
-        self.expressions += 1;
-        if self.expressions > MOST_EXPRESSIONS {
-            return Err(too_intricate(written.span));
-        }
-        let known = match written.column() {
-            Some((alias, name)) => Some(self.ids[&(alias, name.to_owned())]),
-            None => self
-                .windows
-                .iter()
-                .find(|(window, _)| *window == written)
-                .map(|(_, column)| *column),
-        };
-        if let Some(column) = known {
-            return Ok(column.expr().at(written.span));
-        }
-        let args = self.exprs(&written.args)?;
-        let op = match &written.op {
-            tree::Op::Call(call) => Op::Call(Box::new(
-                self.call(call, written.kind().unwrap_or(Kind::Scalar))?,
-            )),
-            tree::Op::Subquery(kind, query) => {
-                let around = std::mem::take(&mut self.windows);
-                let (rel, values) = self.query(query, "")?;
-                self.windows = around;
-                let selected = values.iter().filter(|_| *kind != SubqueryKind::Exists);
-                Op::Subquery(Subquery {
-                    kind: *kind,
-                    rel,
-                    columns: selected.filter_map(Expr::column).collect(),
-                })
-            }
-            form => Op::Form(form.clone()),
-        };
-        let mut expr = Expr {
-            op,
-            args,
-            span: written.span,
-        };
-        overloads::keep_as_in_psql(&mut expr, &self.columns, self.catalog);
-        Ok(expr)
-    }
-
-    fn call(&mut self, call: &'a tree::Call, kind: Kind) -> Result<Call> {
-        let is_built_in = call
-            .schema
-            .as_deref()
-            .is_none_or(|schema| schema == CATALOG);
-        let mut over = None;
-        if let Some(window) = &call.over {
-            let mut frame = None;
-            if let Some((units, [start, end])) = &window.frame {
-                let edges = [
-                    (self.optional(&start.offset)?, start.words),
-                    (self.optional(&end.offset)?, end.words),
-                ];
-                frame = Some((*units, edges));
-            }
-            over = Some(Over {
-                partition: self.exprs(&window.partition)?,
-                order: self.order(&window.order)?,
-                frame,
-            });
-        }
-        Ok(Call {
-            function: if is_built_in {
-                Function::named(&call.name)
-            } else {
-                Function::Other
-            },
-            kind,
-            schema: call.schema.clone(),
-            name: call.name.clone(),
-            labels: call.labels.clone(),
-            distinct: call.distinct,
-            order: self.order(&call.order)?,
-            within_group: call.within_group,
-            filter: self.optional(&call.filter)?,
-            over,
-        })
     }
 }
