@@ -50,7 +50,7 @@ impl Snapshots {
         let kept = digests.get(title).cloned().flatten();
         let place = |digest: Option<String>| digest.as_deref().map_or("none".to_owned(), file);
         ensure!(
-            got == kept || !self.path.exists(),
+            got == kept,
             "The outcome is as expected, but the SQL is not the one in {}.\n\
              before: {} (a run before the change leaves it there)\n\
              now:    {}\n\
