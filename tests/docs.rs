@@ -85,6 +85,28 @@ fn every_code_has_an_entry_whose_example_is_refused_with_it() {
 }
 
 #[test]
+fn the_guide_gives_the_checkers_verdicts() {
+    let mut verdicts = 0;
+    for example in examples("docs/guide.md") {
+        let Some(verdict) = example.info.strip_prefix("sql ") else {
+            continue;
+        };
+        let project = project(&example);
+        let report = project.check(project.lock().unwrap().schema());
+        let found = report
+            .diagnostics
+            .iter()
+            .next()
+            .map_or("accepted".to_owned(), |refusal| {
+                format!("refused {}", refusal.code.name())
+            });
+        assert_eq!(found, verdict, "{}", example.text);
+        verdicts += 1;
+    }
+    assert!(verdicts > 0);
+}
+
+#[test]
 fn the_policy_in_its_reference_is_valid() {
     let policy = examples("docs/policy.md").remove(0);
     let project =

@@ -12,8 +12,7 @@ use super::entities::{Entities, Rows, Unit};
 use super::index::Index;
 use super::lineage::Lineage;
 use super::matches::{How, Matches, Meeting};
-use crate::plan::build::distinct;
-use crate::plan::{ColumnId, Expr, Node, Operator};
+use crate::plan::{ColumnId, Expr, Node, Operator, distinct};
 
 pub(super) struct Search<'a> {
     pub index: &'a Index<'a>,

@@ -1,15 +1,16 @@
 //! Bounds what one entity adds to an approximate figure: its values are clamped, and its rows scaled down.
 
+use std::collections::BTreeMap;
+
 use super::release::Prepared;
 use super::threshold::Groups;
 use super::{Enforcer, Tally};
 use crate::analyze::entities::Unit;
 use crate::input::policy::Bounds;
-use crate::plan::build::{all, any, boolean, call, choose, count_rows, form, group, number};
+use crate::plan::build::{all, any, boolean, call, choose, count_rows, form, group, number, when};
 use crate::plan::{ColumnId, Expr, Form, Items, Rel, Type};
 use crate::rules::{Figure, Noise, Release};
 use crate::syntax::functions::Function;
-use std::collections::BTreeMap;
 
 /// The groups' figures before noise.
 pub struct Bounded {
@@ -78,7 +79,7 @@ impl Enforcer<'_> {
                     Function::Coalesce,
                     tallies
                         .iter()
-                        .map(|tally| tally.value.clone())
+                        .map(|tally| when(tally.present.clone(), tally.value.clone()))
                         .collect::<Vec<_>>(),
                 ))
             },

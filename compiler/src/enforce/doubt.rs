@@ -1,8 +1,8 @@
 //! Where something is withheld, and by which guards.
 
 use super::Enforcer;
-use crate::plan::build::{boolean, choose, distinct, group, null, number, subquery, when};
-use crate::plan::{Expr, Form, Over, Rel};
+use crate::plan::build::{boolean, choose, group, null, number, subquery, when};
+use crate::plan::{Expr, Form, Over, Rel, distinct};
 use crate::syntax::functions::Function;
 use crate::syntax::tree::SubqueryKind;
 

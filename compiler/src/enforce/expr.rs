@@ -3,7 +3,7 @@
 use super::{Doubt, Enforcer, Guarded, step};
 use crate::analyze::matches::pairs_in;
 use crate::plan::build::{all, any, call, filter, not, number, subquery, text, when};
-use crate::plan::{Expr, Form, Node, Op, Operator, Subquery};
+use crate::plan::{Expr, Form, Node, Op, Operator, Rel, Subquery};
 use crate::syntax::functions::Function;
 use crate::syntax::tree::SubqueryKind;
 
@@ -120,14 +120,6 @@ impl Enforcer<'_> {
         let (mut expr, operand_doubt) = self.operation(node, written);
         let mut inner = self.guard(rel);
         let cells = Doubt::any(columns.iter().map(|column| self.extras(*column).doubt));
-        let with_rows = |mut expr: Expr, rel| {
-            expr.op = Op::Subquery(Subquery {
-                kind: *kind,
-                rel,
-                columns: columns.clone(),
-            });
-            expr
-        };
         let asks_for_none = match kind {
             SubqueryKind::Exists
             | SubqueryKind::Quantified {
@@ -140,19 +132,19 @@ impl Enforcer<'_> {
             } => !is_negated,
             _ => false,
         };
-        let matches: Vec<_> = pairs_in(&expr)
-            .into_iter()
-            .map(|(_, operand, selected)| operand.infix("=", selected))
-            .collect();
         if let Some(counted) = self.approved.emptiness_test(rel) {
             let outer = Doubt::any(rel.outer.iter().map(|column| self.extras(*column).doubt));
             let few = if asks_for_none {
                 Doubt::none()
             } else {
+                let matches: Vec<_> = pairs_in(&expr)
+                    .into_iter()
+                    .map(|(_, operand, selected)| operand.infix("=", selected))
+                    .collect();
                 self.has_few(&inner, matches, counted)
             };
             return (
-                with_rows(expr, inner.rel),
+                over_rows(&expr, inner.rel),
                 Doubt::any([operand_doubt, outer, few]),
             );
         }
@@ -162,7 +154,7 @@ impl Enforcer<'_> {
             && inner.missing.is_none()
             && inner.may_lack.is_none();
         if is_all_known && (inner.hidden.is_none() || asks_for_none) {
-            return (with_rows(expr, inner.rel), operand_doubt);
+            return (over_rows(&expr, inner.rel), operand_doubt);
         }
         if *kind == SubqueryKind::Scalar
             && !rel.outer.is_empty()
@@ -174,19 +166,13 @@ impl Enforcer<'_> {
         }
 
         inner.rel = step("subquery", None, inner.rel);
-        expr = with_rows(expr, filter(inner.rel.clone(), [inner.hidden.is_clear()]));
-        let doubt = self.doubt_of_subquery(&expr, &inner, cells, matches);
+        expr = over_rows(&expr, filter(inner.rel.clone(), [inner.hidden.is_clear()]));
+        let doubt = self.doubt_of_subquery(&expr, &inner, cells);
         (expr, operand_doubt.or(&doubt))
     }
 
     /// `expr` reads only the rows of `inner` that are not hidden.
-    fn doubt_of_subquery(
-        &mut self,
-        expr: &Expr,
-        inner: &Guarded,
-        cells: Doubt,
-        matches: Vec<Expr>,
-    ) -> Doubt {
+    fn doubt_of_subquery(&mut self, expr: &Expr, inner: &Guarded, cells: Doubt) -> Doubt {
         let found_nothing = not(subquery(
             SubqueryKind::Exists,
             filter(inner.rel.clone(), [inner.hidden.is_clear()]),
@@ -207,10 +193,22 @@ impl Enforcer<'_> {
                 op: "=",
                 all: false,
             }) => {
-                let may_match = any([cells.holds(), all(matches).test("IS NOT FALSE")]);
-                let doubt = self
-                    .anywhere(&filter(inner.rel.clone(), [may_match]), unsure)
-                    .or(&lacking);
+                // Written as a second `IN`, this is one lookup in a hash table for each row.
+                let hidden = filter(inner.rel.clone(), [inner.hidden.holds()]);
+                let may_match = over_rows(expr, hidden).test("IS NOT FALSE");
+                let doubt = Doubt::any([
+                    self.anywhere(
+                        &inner.rel,
+                        if cells.is_none() {
+                            Doubt::none()
+                        } else {
+                            unsure.only_where(cells.holds())
+                        },
+                    ),
+                    self.anywhere(&inner.rel, inner.hidden.clone())
+                        .only_where(may_match),
+                    lacking,
+                ]);
                 if cells.shown == 0 {
                     doubt.only_where(expr.clone().test("IS NOT TRUE"))
                 } else {
@@ -220,6 +218,15 @@ impl Enforcer<'_> {
             _ => self.anywhere(&inner.rel, unsure).or(&inner.missing),
         }
     }
+}
+
+/// The same test or value, over other rows.
+fn over_rows(subquery: &Expr, rel: Rel) -> Expr {
+    let mut expr = subquery.clone();
+    if let Op::Subquery(own) = &mut expr.op {
+        own.rel = rel;
+    }
+    expr
 }
 
 fn has_one_row(node: &Node) -> bool {

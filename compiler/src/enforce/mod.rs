@@ -21,6 +21,7 @@ mod release;
 mod result;
 mod rows;
 mod shown;
+mod stacks;
 mod tally;
 mod threshold;
 mod windows;

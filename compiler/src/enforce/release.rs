@@ -14,8 +14,8 @@ use super::regroup::Parts;
 use super::threshold::{Grouping, Groups, same_group};
 use super::{Doubt, Enforcer, Guarded, Tally, step};
 use crate::analyze::entities::Unit;
-use crate::plan::build::{any, boolean, compute, count_rows, distinct, filter, join, not, when};
-use crate::plan::{Aggregate, ColumnId, Expr, Items, JoinKind, Node, Rel};
+use crate::plan::build::{any, boolean, compute, count_rows, filter, join, not, when};
+use crate::plan::{Aggregate, ColumnId, Expr, Items, JoinKind, Node, Rel, distinct};
 use crate::rules::Release;
 
 /// The rows of a release, ready to be grouped.

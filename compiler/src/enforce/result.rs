@@ -336,12 +336,8 @@ impl Enforcer<'_> {
                 Vec::new()
             }
         };
-        let likely = self.rows_among(
-            of_groups.rows.clone(),
-            hashed(&of_groups.keys),
-            &small,
-            hashed(&small_keys),
-        );
+        let is_likely = self.is_among(hashed(&of_groups.keys), &small, hashed(&small_keys));
+        let likely = filter(of_groups.rows.clone(), is_likely);
         let within = join(
             JoinKind::Inner,
             likely,

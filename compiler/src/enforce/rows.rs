@@ -1,8 +1,8 @@
-//! The operators that take each row by itself: computed columns, filters, lists and unions.
+//! The operators that take each row by itself: computed columns, filters and functions that return rows.
 
-use super::{Doubt, Enforcer, Extras, Guarded, Tally};
-use crate::plan::build::{boolean, choose, compute, filter, join, null};
-use crate::plan::{ColumnId, Expr, Items, JoinKind, Node, Operator, Rel};
+use super::{Doubt, Enforcer, Extras, Guarded};
+use crate::plan::build::{boolean, choose, compute, filter, join};
+use crate::plan::{ColumnId, Expr, Items, JoinKind, Node, Operator};
 
 impl Enforcer<'_> {
     /// Like [`Self::expr`], and adds its doubt to the rows. After release it is blanked where that holds.
@@ -137,132 +137,5 @@ impl Enforcer<'_> {
             rows.missing = doubt;
         }
         rows
-    }
-
-    pub(super) fn values(
-        &mut self,
-        node: &Node,
-        columns: &[ColumnId],
-        written: &[Vec<Expr>],
-    ) -> Guarded {
-        let rows = written
-            .iter()
-            .map(|row| row.iter().map(|value| self.expr(node, value)).collect())
-            .collect();
-        let stack = self.stack(node, columns, rows);
-        Operator::Values {
-            columns: stack.columns,
-            rows: stack.rows,
-        }
-        .rel()
-        .into()
-    }
-
-    pub(super) fn union(
-        &mut self,
-        node: &Node,
-        columns: &[ColumnId],
-        written: &[(Rel, Vec<Expr>); 2],
-    ) -> Guarded {
-        let arms = written.each_ref().map(|(arm, _)| self.guard(arm));
-        let rows = written
-            .iter()
-            .map(|(_, row)| row.iter().map(|value| self.expr(node, value)).collect())
-            .collect();
-        let mut stack = self.stack(node, columns, rows);
-        let hidden = stack.add_doubt(self, arms.iter().map(|arm| arm.hidden.clone()).collect());
-        let mut tallies = std::collections::BTreeMap::new();
-        for (place, arm) in arms.iter().enumerate() {
-            for (unit, tally) in &arm.tallies {
-                let mut tally: Tally = tally.clone();
-                for expr in tally.exprs_mut() {
-                    *expr = stack.add(
-                        self,
-                        "entity",
-                        (0..2)
-                            .map(|own| if own == place { expr.clone() } else { null() })
-                            .collect(),
-                    );
-                }
-                tallies.insert(unit.clone(), tally);
-            }
-        }
-        let [left, right] = arms;
-        let arms = [
-            (left.rel, stack.rows.remove(0)),
-            (right.rel, stack.rows.remove(0)),
-        ];
-        Guarded {
-            rel: Operator::Union {
-                columns: stack.columns,
-                arms,
-            }
-            .rel(),
-            tallies,
-            hidden,
-            missing: left.missing.or(&right.missing),
-            may_lack: left.may_lack.or(&right.may_lack),
-            faithful: left.faithful && right.faithful,
-        }
-    }
-
-    /// Puts rows of values on top of each other, with their doubts and margins in further columns.
-    fn stack(&mut self, node: &Node, columns: &[ColumnId], rows: Vec<Vec<(Expr, Doubt)>>) -> Stack {
-        let is_blanked = !self.is_before_release(node);
-        let settled = |(expr, doubt): &(Expr, Doubt)| {
-            if is_blanked && expr.column().is_none() {
-                doubt.blank(expr.clone())
-            } else {
-                expr.clone()
-            }
-        };
-        let mut stack = Stack {
-            columns: columns.to_vec(),
-            rows: rows
-                .iter()
-                .map(|row| row.iter().map(settled).collect())
-                .collect(),
-        };
-        for (place, column) in columns.iter().enumerate() {
-            let doubt =
-                stack.add_doubt(self, rows.iter().map(|row| row[place].1.clone()).collect());
-            let margins =
-                self.margins_of_choices(&rows.iter().map(|row| &row[place].0).collect::<Vec<_>>());
-            let margin = margins.map(|margins| stack.add(self, "margin", margins));
-            self.extras.insert(
-                *column,
-                Extras {
-                    doubt,
-                    margin,
-                    ..Extras::default()
-                },
-            );
-        }
-        stack
-    }
-}
-
-/// The rows of `VALUES`, or what each arm of a union selects.
-struct Stack {
-    columns: Vec<ColumnId>,
-    rows: Vec<Vec<Expr>>,
-}
-
-impl Stack {
-    fn add(&mut self, enforcer: &mut Enforcer, hint: &str, values: Vec<Expr>) -> Expr {
-        let column = enforcer
-            .columns
-            .add(hint, enforcer.columns.common_type(&values));
-        self.columns.push(column);
-        self.rows
-            .iter_mut()
-            .zip(values)
-            .for_each(|(row, value)| row.push(value));
-        column.expr()
-    }
-
-    fn add_doubt(&mut self, enforcer: &mut Enforcer, doubts: Vec<Doubt>) -> Doubt {
-        let bits = doubts.iter().map(Doubt::bits).collect();
-        Doubt::any(doubts).map(|_| self.add(enforcer, "withheld_by", bits))
     }
 }

@@ -15,7 +15,7 @@ use crate::syntax::functions::Function;
 /// One unit's value in each row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tally {
-    /// The entity, where all NULLs count as one, or the weight.
+    /// The entity, where all NULLs count as one, or the weight. It means nothing unless `present`.
     pub value: Expr,
     /// Not true in the rows that take nothing from this unit.
     pub present: Expr,

@@ -253,17 +253,30 @@ impl Enforcer<'_> {
         let is_unsure = self.add_column(
             &mut quick,
             "unsure",
-            all([size.infix(">=", number(self.k())), not(is_settled)]),
+            all([size.clone().infix(">=", number(self.k())), not(is_settled)]),
         );
         let quick = step(&format!("{}_quick", grouping.name), Some(true), quick);
 
-        let unsure = filter(quick.clone(), [is_unsure]);
+        let unsure = filter(quick.clone(), [is_unsure.clone()]);
+        // Where most rows are in unsure groups, picking them out costs more than it saves.
+        let all_rows = size.through(Function::Sum);
+        let is_most = all_rows
+            .clone()
+            .only(is_unsure)
+            .infix("*", number(2))
+            .infix(">", all_rows);
+        let is_most = self.total(&quick, is_most);
         let shared = (0..grouping.keys.len())
             .filter(|place| grouping.sets.iter().all(|set| set.contains(place)));
         let (of_rows, of_groups): (Vec<_>, Vec<_>) = shared
             .map(|place| (grouping.keys[place].clone(), groups.keys[place].0.expr()))
             .unzip();
-        let rows = self.rows_among(grouping.rows.clone(), of_rows, &unsure, of_groups);
+        let few = filter(unsure.clone(), [not(is_most.clone())]);
+        let is_among = self.is_among(of_rows, &few, of_groups);
+        let rows = filter(
+            grouping.rows.clone(),
+            is_among.map(|is_among| any([is_most, is_among])),
+        );
         let (recounted, identity, counts) = self.recount(grouping, rows, &groups.unsettled);
         let rel = join(
             JoinKind::Left,
@@ -286,16 +299,15 @@ impl Enforcer<'_> {
         )
     }
 
-    /// The rows whose keys may be those of one of `groups`, as far as a hash can tell.
-    pub(super) fn rows_among(
+    /// Whether a row's keys may be those of one of `groups`, as far as a hash can tell. None without keys.
+    pub(super) fn is_among(
         &mut self,
-        rows: Rel,
         of_rows: Vec<Expr>,
         groups: &Rel,
         of_groups: Vec<Expr>,
-    ) -> Rel {
+    ) -> Option<Expr> {
         if of_rows.is_empty() {
-            return rows;
+            return None;
         }
         let [of_rows, of_groups] =
             [of_rows, of_groups].map(|keys| intrinsic(Intrinsic::Hash, keys));
@@ -303,7 +315,7 @@ impl Enforcer<'_> {
             groups,
             intrinsic(Intrinsic::SetOfOne, [of_groups]).through(Function::BitOr),
         );
-        filter(rows, [intrinsic(Intrinsic::MayBeInSet, [of_rows, hashes])])
+        Some(intrinsic(Intrinsic::MayBeInSet, [of_rows, hashes]))
     }
 
     /// The exact count of each test in each group. Grouping by entity first makes that cheap.

@@ -66,23 +66,12 @@ fn connect(op: Form, neutral: bool, terms: impl IntoIterator<Item = Expr>) -> Ex
     let parts = terms
         .into_iter()
         .flat_map(|term| if term.is(&op) { term.args } else { vec![term] });
-    let mut kept = distinct(parts.filter(|part| !part.is(&Form::Bool(neutral))));
+    let mut kept = super::distinct(parts.filter(|part| !part.is(&Form::Bool(neutral))));
     match kept.len() {
         0 => boolean(neutral),
         1 => kept.remove(0),
         _ => form(op, kept),
     }
-}
-
-/// Each item once, in the order of its first appearance.
-pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
 }
 
 /// `CASE WHEN condition THEN value END`

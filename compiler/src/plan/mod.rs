@@ -345,3 +345,14 @@ impl Limit {
         self.limit.is_some() || self.offset.is_some() || !self.distinct_on.is_empty()
     }
 }
+
+/// Each item once, in the order of its first appearance.
+pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}

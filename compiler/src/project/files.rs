@@ -1,11 +1,12 @@
 //! Finds a project's files, reads them, and names a tool after each.
 
-use crate::diagnostic::{Code, Diagnostics, Refusal};
-use crate::input::header::{NAME_RULE, is_portable_name};
-use crate::source::{Source, Span};
 use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
+
+use crate::diagnostic::{Code, Diagnostics, Refusal};
+use crate::input::header::{NAME_RULE, is_portable_name};
+use crate::source::{Source, Span};
 
 pub(super) fn about(path: &str, code: Code, message: String, help: &str) -> Diagnostics {
     Refusal::new(code, Span::default(), message)

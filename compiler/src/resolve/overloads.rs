@@ -4,12 +4,13 @@
 //! at that, `city = :city` on a `citext` would compare by letter case, where psql's quoted value
 //! would not.
 
+use tallygate_spec::PgType;
+
 use crate::input::policy::Catalog;
 use crate::plan::build::form;
 use crate::plan::{Columns, Expr, Form, Op, Type};
 use crate::syntax::functions::{CITEXT_FUNCTIONS, Function};
 use crate::syntax::tree::TypeName;
-use tallygate_spec::PgType;
 
 pub fn keep_as_in_psql(expr: &mut Expr, columns: &Columns, catalog: &Catalog) {
     use Function::{Coalesce, FirstValue, Greatest, Lag, LastValue, Lead, Least, NullIf};

@@ -22,8 +22,7 @@ use crate::analyze::entities::Unit;
 use crate::analyze::provenance::Feed;
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::input::policy::Privacy;
-use crate::plan::build::distinct;
-use crate::plan::{Aggregate, Expr, Node, NodeId, Operator};
+use crate::plan::{Aggregate, Expr, Node, NodeId, Operator, distinct};
 use crate::source::Span;
 
 /// None if nothing in the release is noisy.

@@ -1,5 +1,7 @@
 //! The clause that each operator becomes.
 
+use std::collections::BTreeSet;
+
 use super::{Block, Scope, Stage, Writer, subquery};
 use crate::diagnostic::Result;
 use crate::plan::{Aggregate, ColumnId, Expr, JoinKind, Limit, Node, Operator, Rel};
@@ -8,7 +10,6 @@ use crate::source::Span;
 use crate::syntax::parse::too_intricate;
 use crate::syntax::tree::build::{self, boolean, derived, leaf, named, union_all};
 use crate::syntax::tree::{self, Body, Input, Leaf, Query, Relation, Select};
-use std::collections::BTreeSet;
 
 /// The guards of a correlated subquery repeat it, so nested ones could make a statement of any size.
 const MOST_OPERATORS: usize = 100_000;

@@ -9,8 +9,7 @@ use crate::analyze::masks::Masking;
 use crate::analyze::privacy::Class;
 use crate::enforce::{Approximation, GuardedPlan};
 use crate::input::header::Header;
-use crate::plan::build::distinct;
-use crate::plan::{ColumnId, Definition, Expr};
+use crate::plan::{ColumnId, Definition, Expr, distinct};
 use crate::rules::{Approved, Figure, Measure};
 
 /// Where an output column comes from.

@@ -11,9 +11,9 @@ use super::sets::first_expr;
 use crate::diagnostic::Result;
 use crate::input::header::{Header, pg_type};
 use crate::input::policy::Catalog;
-use crate::plan::build::distinct;
 use crate::plan::{
-    Aggregate, ColumnId, Columns, Expr, Items, Limit, Node, NodeId, Operator, Plan, Rel, Sort, Type,
+    Aggregate, ColumnId, Columns, Expr, Items, Limit, Node, NodeId, Operator, Plan, Rel, Sort,
+    Type, distinct,
 };
 use crate::source::Span;
 use crate::syntax::functions::Function;
