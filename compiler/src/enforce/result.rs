@@ -26,7 +26,7 @@ pub struct GuardedPlan {
     /// None if there are no guards.
     pub status: Option<Status>,
     pub approximations: Vec<Approximation>,
-    /// One row with one column, for [`crate::CheckedQuery::effects_sql`].
+    /// One row with one column, that says how far the bounds move each approximate figure.
     pub effects: Option<(Rel, ColumnId)>,
 }
 

@@ -6,7 +6,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tallygate_spec::{PgType, Schema, Table, TableColumn, TableKind, TableName};
 
-use crate::CheckedTool;
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::source::Span;
 
@@ -61,11 +60,8 @@ struct Entry {
 impl Lock {
     pub const PATH: &str = "queries/schema.lock";
 
-    pub fn new(schema: Schema, tools: &[CheckedTool]) -> Self {
-        let queries = tools
-            .iter()
-            .map(|tool| (tool.spec().name.clone(), tool.described()))
-            .collect();
+    /// `queries` has what is known of each tool, by its name.
+    pub(crate) fn of(schema: Schema, queries: BTreeMap<String, Described>) -> Self {
         Self { schema, queries }
     }
 

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use crate::Project;
+use super::Project;
 
 /// Fails the build with the compiler's own diagnostics, before rustc can add any of its own.
 pub fn build() {

@@ -48,6 +48,13 @@ pub struct Compiled {
     pub session: Session,
 }
 
+impl Lock {
+    pub fn new(schema: Schema, tools: &[CheckedTool]) -> Self {
+        let described = |tool: &CheckedTool| (tool.spec().name.clone(), tool.described());
+        Self::of(schema, tools.iter().map(described).collect())
+    }
+}
+
 impl Project {
     pub const POLICY_PATH: &str = Policy::PATH;
 
