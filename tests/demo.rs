@@ -108,6 +108,7 @@ fn the_readme_shows_the_real_files_and_the_exact_result() {
 }
 
 /// What plain SQL gives on the demo's data, with no guard and no noise.
+#[expect(clippy::disallowed_methods, reason = "the ban is for the gateway")]
 async fn unguarded(sql: &str) -> Value {
     let sql = sqlx::AssertSqlSafe(format!("SELECT json_agg(rows)::text FROM ({sql}) rows"));
     let connection = &mut demo().await.database.connect().await.unwrap();
