@@ -95,6 +95,23 @@ test("the demo's shares are bars from zero, from the text block alone", async (c
   assert.deepEqual(data, [rows.map((row) => Number(row.share_percent))]);
 });
 
+test("the demo's approximate figures fit their output schema, and show their margins", async (context) => {
+  const { view, result } = await openCall(context, "income_by_segment");
+  await view.keepPicture("income");
+  type Figure = { about: string | number; margin: string | number };
+  const { rows, note } = result.structuredContent as {
+    rows: Record<string, Figure>[];
+    note: string;
+  };
+  const figures = rows.map(
+    (row) => Object.values(row).find(({ margin }) => margin) ?? assert.fail("exact"),
+  );
+  assert.deepEqual((await view.chart()).data, [figures.map(({ about }) => Number(about))]);
+  assert.equal((await view.hover(0))[1], `${figures[0]?.about} ± ${figures[0]?.margin}`);
+  assert.deepEqual(await view.texts("[role=note]"), [note]);
+  assert.deepEqual(await view.texts(".legend li"), ["Margin"]);
+});
+
 test("an empty result says so", async (context) => {
   const { view, answer } = await openCall(context, "monthly_growth", { since: "2040-01-01" });
   assert.deepEqual(answer.rows, []);

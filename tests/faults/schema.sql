@@ -18,7 +18,9 @@ CREATE TABLE staff (
     manager integer,
     hired_on date NOT NULL,
     salary integer NOT NULL,
-    sick boolean NOT NULL
+    sick boolean NOT NULL,
+    salary_copy integer NOT NULL GENERATED ALWAYS AS (salary) STORED,
+    sick_copy boolean NOT NULL GENERATED ALWAYS AS (sick) STORED
 );
 CREATE INDEX ON staff (team);
 CREATE TABLE payslips (

@@ -11,7 +11,7 @@ fn a_gateway_outlasts_its_database() {
     server.stop().unwrap();
     let mut gateway = site.gateway();
     let listed = gateway.ask("tools/list", json!({}));
-    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 21);
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 22);
     failure(&gateway.call("revenue", json!({})), "unavailable");
     assert!(gateway.log().contains("gateway doctor"));
 

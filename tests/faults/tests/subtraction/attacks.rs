@@ -110,6 +110,30 @@ pub fn two_columns(gateway: &mut Gateway) -> Trials {
     by_team(&both, "earlier_", &both)
 }
 
+/// The policy cannot know that two columns hold one secret, so neither figure gets more noise.
+pub fn copied_column(gateway: &mut Gateway) -> Trials {
+    let [without, with] = BEFORE.map(|before| {
+        let arguments = json!({"before": before});
+        answers(gateway, "subtract_copies", &arguments, CALLS / 2)
+    });
+    trials(TEAMS, |team| {
+        COLUMNS.map(|column| {
+            let both = |answers| {
+                let [own, copied] =
+                    [column, &format!("copied_{column}")].map(|name| of_team(answers, team, name));
+                own.into_iter()
+                    .zip(copied)
+                    .flat_map(<[_; 2]>::from)
+                    .collect()
+            };
+            vec![Sides {
+                without: both(&without),
+                with: both(&with),
+            }]
+        })
+    })
+}
+
 pub fn manager_join(gateway: &mut Gateway) -> Trials {
     let sides = BEFORE.map(|before| json!({"before": before}));
     by_argument(gateway, "subtract_managers", sides)

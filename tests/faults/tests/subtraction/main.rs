@@ -5,7 +5,8 @@
 //! cargo test --test subtraction
 //! ```
 //!
-//! It fails if two calls find an even-odds fact more than 15 points more often than guessing does.
+//! It fails if, in one of the eight attacks, two calls find an even-odds fact
+//! more than 15 points more often than guessing does.
 
 mod attacks;
 mod company;
@@ -72,7 +73,12 @@ fn main() -> ExitCode {
             attacks::repeated_element(gateway),
         ),
     ];
+    // These two go beyond what the noise is sized for, and show by how much.
     print_row("Polling, with the baseline known", known_baseline);
+    print_row(
+        "One secret stored in two columns",
+        attacks::copied_column(gateway),
+    );
     SPREADING_JOINS.into_iter().for_each(print_refusal);
 
     let held = gateway.audit().filter(|line| line["cached"] == true);
