@@ -66,13 +66,11 @@ impl Enforcer<'_> {
         Some((inner, digits))
     }
 
-    /// Whether it is an exact figure itself, or one that is only rounded or cast.
-    pub(super) fn is_bare_figure(&self, expr: &Expr) -> bool {
+    /// See [`super::Extras::bare_figure`].
+    pub(super) fn bare_figure(&self, expr: &Expr) -> Option<Expr> {
         match expr.column() {
-            Some(column) => self.extras(column).is_bare_figure,
-            None => self
-                .rounded(expr)
-                .is_some_and(|(inner, _)| self.is_bare_figure(inner)),
+            Some(column) => self.extras(column).bare_figure,
+            None => self.bare_figure(self.rounded(expr)?.0),
         }
     }
 

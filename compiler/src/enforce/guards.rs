@@ -15,15 +15,15 @@ use crate::syntax::functions::{Aggregate as Family, Function};
 use crate::syntax::tree::SubqueryKind;
 
 impl Enforcer<'_> {
-    /// True for a group that fails the exact part of the group guard.
-    pub(super) fn is_small(
+    /// Whether a group fails the exact part of the group guard, and whether it has k of anybody.
+    pub(super) fn group_guard(
         &mut self,
         rows: &Prepared,
         groups: &mut Groups,
         release: &Release,
         bounded: Option<&Bounded>,
         is_combined: bool,
-    ) -> Expr {
+    ) -> [Expr; 2] {
         // The rows that a figure's guard looks at anyway, and that most rows are likely to be among.
         let is_dense = |(column, figure, _): &&(ColumnId, Expr, Doubt)| {
             let is_tested = matches!(
@@ -63,11 +63,14 @@ impl Enforcer<'_> {
             .noise
             .as_ref()
             .is_some_and(|noise| noise.hides_presence);
-        fails(
-            &release.counted,
-            &counts,
-            (release.empty_is_secret || is_combined) && !hides_presence,
-        )
+        [
+            fails(
+                &release.counted,
+                &counts,
+                (release.empty_is_secret || is_combined) && !hides_presence,
+            ),
+            any(counts.into_iter().map(|count| count.has_enough)),
+        ]
     }
 
     /// One figure that takes no noise.

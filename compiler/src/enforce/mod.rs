@@ -76,8 +76,9 @@ struct Extras {
     doubt: Doubt,
     /// Its value in psql, in those rows too. It may order and be totalled, and never leaves itself.
     truth: Option<Expr>,
-    /// It is an exact figure itself, or one that is only rounded or cast.
-    is_bare_figure: bool,
+    /// If it is an exact figure itself, or one that is only rounded or cast: whether its group has any
+    /// entity. An outer join gives an empty group one row, so even its `count(*)` is not zero.
+    bare_figure: Option<Expr>,
     margin: Option<Expr>,
     /// The column itself is NULL wherever its doubt holds in a row that is shown.
     is_blanked: bool,

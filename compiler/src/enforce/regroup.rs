@@ -145,14 +145,28 @@ impl Enforcer<'_> {
                 )
             })
             .collect();
-        let keys = parts
+        let mut keys: Items = parts
             .keys
             .iter()
             .map(|(column, key, _)| (*column, key.clone()))
             .collect();
+        // A withheld key is NULL, and must not vanish in the group of a key that really is.
+        let mut sets = aggregate.sets.clone();
+        for (column, _, doubt) in parts.keys.iter().filter(|(.., doubt)| !doubt.is_none()) {
+            let apart = self.add_figure(
+                &mut keys,
+                "key_is_withheld",
+                doubt.holds().through(Function::Coalesce),
+            );
+            let apart = apart.column().expect("a key is a column");
+            sets.iter_mut()
+                .filter(|set| set.contains(column) && !set.contains(&apart))
+                .for_each(|set| set.push(apart));
+        }
         let mut rel = Operator::Aggregate(Aggregate {
             input: rows.rel,
             keys,
+            sets,
             figures,
             ..aggregate.clone()
         })

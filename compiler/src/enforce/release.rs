@@ -35,6 +35,8 @@ pub struct Released {
     /// Its groups, small ones included.
     pub groups: Rel,
     pub is_small: Expr,
+    /// False for an empty group that is shown.
+    pub has_somebody: Expr,
     pub true_keys: Vec<Expr>,
     /// The aggregates that each group has.
     pub aggregates: Items,
@@ -154,7 +156,7 @@ impl Enforcer<'_> {
             .noise
             .as_ref()
             .map(|noise| self.bounded(&rows, &mut groups, release, noise));
-        let is_small = self.is_small(
+        let [is_small, has_somebody] = self.group_guard(
             &rows,
             &mut groups,
             release,
@@ -209,6 +211,10 @@ impl Enforcer<'_> {
                 .map(|term| term.replace(&mut |part| value(part))),
         );
         let mut is_small = self.name(&mut rel, "too_small", is_small);
+        let has_somebody = match self.analysis.entities.input(node).inhabited {
+            true => boolean(true),
+            false => self.name(&mut rel, "has_somebody", has_somebody),
+        };
         if let Some((bounded, noise)) = bounded.as_ref().zip(release.noise.as_ref()) {
             if noise.hides_presence {
                 let is_reported = self.passes_noisy_threshold(&mut rel, bounded.entities.clone());
@@ -241,6 +247,7 @@ impl Enforcer<'_> {
             rows,
             groups: rel,
             is_small,
+            has_somebody,
             true_keys,
             aggregates,
         };

@@ -302,6 +302,7 @@ impl Enforcer<'_> {
             is_small,
             true_keys,
             aggregates,
+            ..
         } = self.released.get(&node.id)?.clone();
         let mut small = filter(all.rel.clone(), [is_small.clone()]);
         let mut small_keys = true_keys;

@@ -44,10 +44,10 @@ impl Enforcer<'_> {
             };
             let mut value = expr.clone();
             if !self.is_before_release(node) {
-                extras.is_bare_figure = self.is_bare_figure(written);
+                extras.bare_figure = self.bare_figure(written);
                 let truth = self
                     .truth(written)
-                    .filter(|_| !extras.doubt.is_none() || extras.is_bare_figure);
+                    .filter(|_| !extras.doubt.is_none() || extras.bare_figure.is_some());
                 extras.truth = truth.map(|truth| self.name(&mut rows.rel, "true_value", truth));
                 extras.margin = self
                     .margin(&expr)

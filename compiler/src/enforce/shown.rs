@@ -123,7 +123,8 @@ impl Enforcer<'_> {
                 value,
                 Extras {
                     doubt,
-                    is_bare_figure: margin.is_none() && !is_level,
+                    bare_figure: (margin.is_none() && !is_level)
+                        .then(|| released.has_somebody.clone()),
                     margin,
                     ..Extras::default()
                 },

@@ -162,14 +162,18 @@ impl Enforcer<'_> {
                 )
             }
             (_, Some(total)) => {
-                // One shown figure that is not zero has k entities, and then so has the total.
+                // One shown figure that is not zero has k entities, unless its group is empty. Then so has the total.
                 let doubt = match window.args.first() {
                     Some(figure) => {
-                        let is_solid = when(read.is_clear(), figure.clone().infix("<>", text("0")));
-                        let has_none = is_solid
-                            .through(Function::BoolOr)
-                            .over(true_window.clone())
-                            .test("IS NOT TRUE");
+                        let has_somebody = self.bare_figure(&written.args[0]);
+                        let is_not_zero = figure.clone().infix("<>", text("0"));
+                        let has_none = when(
+                            read.is_clear(),
+                            all(has_somebody.into_iter().chain([is_not_zero])),
+                        )
+                        .through(Function::BoolOr)
+                        .over(true_window.clone())
+                        .test("IS NOT TRUE");
                         read.in_any_row_of(true_window.clone()).only_where(has_none)
                     }
                     None => Doubt::none(),
@@ -234,7 +238,9 @@ impl Enforcer<'_> {
         };
         let mut total = written.clone();
         for figure in &mut total.args {
-            *figure = self.truth(figure).filter(|_| self.is_bare_figure(figure))?;
+            *figure = self
+                .truth(figure)
+                .filter(|_| self.bare_figure(figure).is_some())?;
         }
         Some(total).filter(|_| {
             over(written)

@@ -9,6 +9,8 @@
 //! SELECT sum(bonus) FROM emp
 //! -- Refused: `DISTINCT` may count only the entity.
 //! SELECT count(DISTINCT salary) FROM emp
+//! -- Refused: noise would decide which departments are left.
+//! SELECT name FROM depts EXCEPT SELECT dept FROM emp WHERE sick
 //! ```
 
 use std::collections::BTreeMap;
@@ -37,6 +39,17 @@ pub fn decide(
     let Analysis {
         index, provenance, ..
     } = analysis;
+    // A count that stands nowhere in the file is one by which `EXCEPT` or `INTERSECT` tests for a row.
+    if figure.span.is_nowhere() {
+        return Err(Refusal::new(
+            Code::Approximate,
+            node.span,
+            "this set operation would tell a few rows from none, and what it reads is not exact",
+        )
+        .help(
+            "`LEFT JOIN` the private table, group, and return its count, which is then approximate",
+        ));
+    }
     let feeds = provenance.approximate_figure(column).into_iter().flatten();
     let measure = match figure.function() {
         Function::Count if figure.call().is_some_and(|call| call.distinct) => {

@@ -268,3 +268,19 @@ SELECT channel, amount FROM sales
 --= refused row-value
 -- @allow small_groups: A reason.
 SELECT channel, max(amount) FROM sales GROUP BY 1
+
+--# A withheld key does not vanish among the real NULLs of a union
+--= withheld group: null; usual
+SELECT coupon FROM sales GROUP BY 1 UNION SELECT NULL ORDER BY 1 NULLS FIRST
+
+--# An inner LIMIT 1 by a figure is blank even if a reported group wins
+--= withheld group: usual|null
+WITH m AS (SELECT coupon, sum(amount) AS s FROM sales GROUP BY 1) SELECT coupon, (SELECT s FROM m ORDER BY s DESC LIMIT 1) FROM m
+
+--# Never sold: RIGHT JOIN
+--= whole: drill
+SELECT name FROM sales s RIGHT JOIN products p ON s.product_id = p.id WHERE s.product_id IS NULL
+
+--# An empty group does not vouch for a total of small ones
+--= withheld group: drill|1|null
+SELECT name, count(*), sum(count(*)) OVER () FROM products p LEFT JOIN sales ON product_id = p.id WHERE p.id >= 3 GROUP BY 1

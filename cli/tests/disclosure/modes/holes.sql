@@ -275,11 +275,11 @@ SELECT bin FROM generate_series(5, 10) bin LEFT JOIN emp e ON e.salary / 100 = b
 SELECT bin FROM generate_series(5, 10) bin WHERE NOT EXISTS (SELECT FROM emp WHERE salary / 100 = bin)
 
 --# Empty bins: EXCEPT
---= withheld: none
+--= refused approximate
 --% tables.emp.exact = true
 --= withheld group: none
 --% tables.emp.exact = false
---= withheld: none
+--= refused approximate
 SELECT generate_series(5, 10) AS bin EXCEPT SELECT salary / 100 FROM emp
 
 --# Another entity: IN

@@ -190,7 +190,7 @@ SELECT ward, sum(cost) FROM visits GROUP BY 1 ORDER BY 1
 
 --# Margin: kept by rounding and by a cast
 --= whole: ?±?
-SELECT round(avg(salary), -2)::int FROM emp
+SELECT round(avg(salary), -1)::int FROM emp
 
 --# Margin: none for a value computed from figures
 --= whole: 106|~|~
