@@ -17,7 +17,9 @@ impl Analysis<'_> {
     pub fn is_open(&self, key: &Expr) -> bool {
         let copies = self.lineage.of(key).copies;
         let is_shared = |column: &ColumnId| {
-            self.matches.shared.contains(column) && !self.parameters.met.contains(column)
+            self.matches.shared.contains(column)
+                && !self.parameters.met.contains(column)
+                && !self.meets_a_list(*column)
         };
         let is_public = |column: &ColumnId| self.exposure.of(&self.index, &column.expr()).is_open();
         let is_matched = copies.iter().any(is_shared)
@@ -25,6 +27,16 @@ impl Analysis<'_> {
                 .iter()
                 .all(|column| is_shared(column) || is_public(column));
         (is_matched || self.exposure.of(&self.index, key).is_open()) && !self.bins_a_secret(key)
+    }
+
+    /// Whether a generated list could ask which values it has, beyond those of a public table.
+    fn meets_a_list(&self, column: ColumnId) -> bool {
+        let is_generated =
+            |read: &ColumnId| matches!(self.index.definition(*read), Definition::Generated);
+        self.matches.meetings.iter().any(|met| {
+            self.lineage.of(&met.this).carries.contains(&column)
+                && self.provenance.reads(&met.other).iter().any(is_generated)
+        })
     }
 
     /// Whether it is a dimension or public in every one of `rows`, and not only where a match is found.

@@ -7,8 +7,9 @@
 //! FROM emp
 //! ```
 //!
-//! This file has every place where a value becomes less restricted than its parts. There are three:
-//! [`Value::compared`], [`Value::coarsened`], and a subquery that is tied to the row's entity.
+//! This file has every place where a value becomes less restricted than its parts. There are four:
+//! [`Value::compared`], [`Value::coarsened`], a subquery that is tied to the row's entity, and a rank,
+//! which is the row's own whatever it is ranked among.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -119,6 +119,17 @@ impl Enforcer<'_> {
             written.subquery().expect("the caller matched a subquery");
         let (mut expr, operand_doubt) = self.operation(node, written);
         let mut inner = self.guard(rel);
+        // Where noise picks the row, psql may pick another, and no margin says how far off that is.
+        if rel
+            .nodes()
+            .into_iter()
+            .flat_map(Node::conditions)
+            .any(|condition| self.analysis.provenance.is_noisy(condition))
+        {
+            columns
+                .iter()
+                .for_each(|column| self.extras.entry(*column).or_default().margin = None);
+        }
         let cells = Doubt::any(columns.iter().map(|column| self.extras(*column).doubt));
         let asks_for_none = match kind {
             SubqueryKind::Exists

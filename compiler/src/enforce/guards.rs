@@ -1,21 +1,24 @@
 //! The group guard and the figure guard: which counts each takes, and when it fails.
 
+use std::collections::BTreeMap;
+
 use super::bounding::Bounded;
 use super::reason::Reason;
 use super::release::{Computed, Prepared};
-use super::threshold::{Count, Grouping, Groups, Subset, contributing_rows};
+use super::threshold::{Count, Grouping, Groups, Subset, contributing_rows, exact_count};
 use super::{Doubt, Enforcer, Guarded};
 use crate::analyze::entities::Unit;
 use crate::plan::build::{
     all, any, boolean, count_rows, filter, not, number, subquery, text, when,
 };
 use crate::plan::{ColumnId, Expr, Type};
-use crate::rules::{Counted, Figure, Need, Release};
+use crate::rules::{Approximate, Counted, Figure, Need, Release};
 use crate::syntax::functions::{Aggregate as Family, Function};
 use crate::syntax::tree::SubqueryKind;
 
 impl Enforcer<'_> {
-    /// Whether a group fails the exact part of the group guard, and whether it has k of anybody.
+    /// Whether a group fails the group guard, and whether it has k of anybody. Where presence is
+    /// approximate, the caller still has to count the entity that the noise protects.
     pub(super) fn group_guard(
         &mut self,
         rows: &Prepared,
@@ -43,6 +46,14 @@ impl Enforcer<'_> {
             witness: dense.unwrap_or_else(|| boolean(true)),
             null_if_empty: None,
         };
+        if release
+            .noise
+            .as_ref()
+            .is_some_and(|noise| noise.hides_presence)
+        {
+            let has_many = self.has_many(rows, groups, &release.counted, &boolean(true));
+            return [not(has_many), boolean(true)];
+        }
         let count = |counted: &Counted| match bounded.filter(|bounded| {
             bounded.by_entity.is_some() && bounded.owner == rows.tallies[&counted.unit]
         }) {
@@ -59,18 +70,60 @@ impl Enforcer<'_> {
             ),
         };
         let counts: Vec<_> = release.counted.iter().map(count).collect();
-        let hides_presence = release
-            .noise
-            .as_ref()
-            .is_some_and(|noise| noise.hides_presence);
+
         [
             fails(
                 &release.counted,
                 &counts,
-                (release.empty_is_secret || is_combined) && !hides_presence,
+                release.empty_is_secret || is_combined,
             ),
             any(counts.into_iter().map(|count| count.has_enough)),
         ]
+    }
+
+    /// Whether a noisy count of each unit among `subset` is high enough. An exact test would tell of
+    /// the one confidential row that tips it.
+    fn has_many(
+        &mut self,
+        rows: &Prepared,
+        groups: &mut Groups,
+        counted: &[Counted],
+        subset: &Expr,
+    ) -> Expr {
+        let test = |own: &Counted| {
+            let tally = &rows.tallies[&own.unit];
+            let count = exact_count(tally, own.how, all([tally.present.clone(), subset.clone()]));
+            let count = self.add_figure(&mut groups.figures, "entities", count);
+            self.passes_noisy_threshold(count.cast(&Type::Numeric))
+        };
+        all(counted.iter().map(test).collect::<Vec<_>>())
+    }
+
+    /// For each approximate figure that adds up the values of other entities: where it has few of them.
+    pub(super) fn few_others(
+        &mut self,
+        rows: &Prepared,
+        groups: &mut Groups,
+        release: &Release,
+    ) -> BTreeMap<ColumnId, Doubt> {
+        let mut doubts = BTreeMap::new();
+        for (column, figure, _) in &rows.figures {
+            if let Figure::Approximate(Approximate { others, .. }) = &release.figures[column]
+                && !others.is_empty()
+            {
+                let [_, not_zero] =
+                    contributing_rows(&self.columns, figure, &self.contribution(&figure.args[0]));
+                let has_many = self.has_many(rows, groups, others, &not_zero);
+                let name = Some(self.columns.name(*column).to_owned());
+                doubts.insert(
+                    *column,
+                    self.reasons
+                        .doubt(Reason::NoisyFigure { name })
+                        .only_where(not(has_many)),
+                );
+            }
+        }
+        doubts
     }
 
     /// One figure that takes no noise.

@@ -18,23 +18,20 @@ const COUNT_MARGIN: u32 = 5;
 
 pub struct Noisy {
     pub value: Expr,
-    pub margin: Expr,
+    pub margin: Option<Expr>,
     pub doubt: Doubt,
 }
 
 impl Enforcer<'_> {
     /// Whether a count of entities with a margin of 5 reaches k + 5. Fewer than k never do.
-    pub(super) fn passes_noisy_threshold(&mut self, rel: &mut Rel, entities: Expr) -> Expr {
+    /// The caller gives it a column of its own, so that its noise is drawn once.
+    pub(super) fn passes_noisy_threshold(&self, entities: Expr) -> Expr {
         let noisy = entities
             .infix("+", draw(number(f64::from(COUNT_MARGIN) - 0.5)))
             .through(Function::Round);
-        self.add_column(
-            rel,
-            "has_enough",
-            noisy
-                .infix(">=", number(self.k() + COUNT_MARGIN))
-                .test("IS TRUE"),
-        )
+        noisy
+            .infix(">=", number(self.k() + COUNT_MARGIN))
+            .test("IS TRUE")
     }
 
     /// In how many reported groups of one grouping set an entity may be.
@@ -148,7 +145,7 @@ impl Enforcer<'_> {
                         self.columns.name(*column).to_owned().as_str(),
                         value,
                     ),
-                    margin,
+                    margin: figure.has_margin.then_some(margin),
                     doubt,
                 },
             ));
@@ -181,7 +178,7 @@ impl Enforcer<'_> {
                 doubt,
             );
         }
-        let has_enough = self.passes_noisy_threshold(rel, entities);
+        let has_enough = self.add_column(rel, "has_enough", self.passes_noisy_threshold(entities));
         let noisy = sums
             .values
             .clone()

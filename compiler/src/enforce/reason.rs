@@ -134,7 +134,7 @@ impl Reason {
             Self::NoisyFigure { name } => (
                 GuardKind::Figure,
                 format!(
-                    "An average is withheld if fewer than about {} entities have a value. {ASK}",
+                    "A figure is withheld if fewer than about {} entities have a value. {ASK}",
                     k + 5
                 ),
                 format!(

@@ -168,6 +168,7 @@ impl Enforcer<'_> {
             .iter()
             .filter_map(|figure| self.figure(&rows, &mut groups, release, figure))
             .collect();
+        let mut of_others = self.few_others(&rows, &mut groups, release);
         let mut carried = |this: &mut Self, doubt: &Doubt| {
             doubt
                 .clone()
@@ -217,7 +218,7 @@ impl Enforcer<'_> {
         };
         if let Some((bounded, noise)) = bounded.as_ref().zip(release.noise.as_ref()) {
             if noise.hides_presence {
-                let is_reported = self.passes_noisy_threshold(&mut rel, bounded.entities.clone());
+                let is_reported = self.passes_noisy_threshold(bounded.entities.clone());
                 is_small = self.name(&mut rel, "too_small", any([is_small, not(is_reported)]));
             }
             let spread =
@@ -234,8 +235,10 @@ impl Enforcer<'_> {
                 figures.push(Computed {
                     column,
                     value,
-                    doubt,
-                    margin: Some(margin),
+                    doubt: doubt
+                        .or(&self
+                            .name_doubt(&mut rel, of_others.remove(&column).unwrap_or_default())),
+                    margin,
                 });
             }
         }

@@ -71,8 +71,10 @@ impl Enforcer<'_> {
                 .parameters
                 .chosen(&this.analysis.index, &column.expr())
                 .is_some();
+            let is_noisy = this.analysis.provenance.is_noisy(&column.expr());
             extras.is_blanked = true;
-            extras.truth = Some(value.clone()).filter(|_| extras.margin.is_none() && !is_steered);
+            extras.bare_figure.take_if(|_| is_noisy);
+            extras.truth = Some(value.clone()).filter(|_| !is_noisy && !is_steered);
             items.push((
                 column,
                 if keeps_true_values {
@@ -123,8 +125,7 @@ impl Enforcer<'_> {
                 value,
                 Extras {
                     doubt,
-                    bare_figure: (margin.is_none() && !is_level)
-                        .then(|| released.has_somebody.clone()),
+                    bare_figure: (!is_level).then(|| released.has_somebody.clone()),
                     margin,
                     ..Extras::default()
                 },

@@ -398,7 +398,7 @@ pub fn same_group(grouping: &Grouping, left: &[Expr], right: &[Expr]) -> Vec<Exp
 }
 
 /// How many entities, or how much weight, a group has among `rows`.
-fn exact_count(tally: &Tally, how: Counting, rows: Expr) -> Expr {
+pub fn exact_count(tally: &Tally, how: Counting, rows: Expr) -> Expr {
     let over = |function, value: Expr| value.through(function).only(rows.clone());
     match (how, &tally.row) {
         (Counting::Rows, _) => count_rows().only(rows),

@@ -5,6 +5,10 @@
 //! -- With `bounds = { salary = [20000, 150000] }`, these are accepted.
 //! SELECT avg(salary * 1.1), count(DISTINCT id) FILTER (WHERE sick) FROM emp
 //! SELECT sum(least(greatest(bonus, 0), 5000)) FROM emp
+//! -- Accepted, and blank unless it has many managers, since the noise is sized to one employee.
+//! SELECT avg(m.age) FROM emp e JOIN emp m ON m.id = e.manager_id WHERE e.sick
+//! -- Accepted, with no margin: a noisy average picks its rows.
+//! SELECT count(*) FROM emp WHERE salary > (SELECT avg(salary) FROM emp)
 //! -- Refused: nothing bounds `bonus`.
 //! SELECT sum(bonus) FROM emp
 //! -- Refused: `DISTINCT` may count only the entity.
@@ -16,7 +20,9 @@
 use std::collections::BTreeMap;
 
 use super::decision::{Approximate, Figure, Measure, Noise, Release};
+use super::group_size;
 use crate::analyze::Analysis;
+use crate::analyze::entities::Unit;
 use crate::analyze::keys::{Domain, Key, has_one_row_each, is_unique};
 use crate::analyze::provenance::{Feed, can_take_noise};
 use crate::diagnostic::{Code, Refusal, Result};
@@ -80,16 +86,31 @@ pub fn decide(
             let is_filter_exact = figure
                 .filter()
                 .is_none_or(|filter| provenance.feeds(filter).iter().all(is_exact));
+            // An outer join makes it NULL only where no row matched, and that is part of presence.
+            let stored = figure.args[0]
+                .column()
+                .and_then(|column| index.stored(column));
+            let is_stored_not_null = stored.is_some_and(|(_, ruled)| ruled.column.not_null);
             let is_count_exact = provenance.approximate_presence(node).is_none()
                 && is_filter_exact
-                && analysis.values.is_never_null(&figure.args[0]);
+                && (is_stored_not_null || analysis.values.is_never_null(&figure.args[0]));
             Measure::Average {
                 bounds: bounds(analysis, &figure.args[0])?,
                 is_count_exact,
             }
         }
     };
+    let added_up = figure.args.first().filter(|_| measure.bounds().is_some());
+    let units = added_up
+        .map(|value| analysis.value(value).units)
+        .unwrap_or_default();
+    let is_other =
+        |unit: &Unit| !matches!(unit, Unit::Source(source) if noise.same_entity.contains(source));
+    let mut others = group_size::counted(analysis, node, Some(figure));
+    others.retain(|own| is_other(&own.unit) && units.iter().any(is_other));
     Ok(Figure::Approximate(Approximate {
+        others,
+        has_margin: feeds.clone().all(|feed| *feed != Feed::Noise),
         measure,
         because: feeds.filter_map(|feed| feed.name(index)).collect(),
         shares: 1,

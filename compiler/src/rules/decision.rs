@@ -72,6 +72,10 @@ pub struct Approximate {
     pub because: BTreeSet<String>,
     /// Among how many figures one entity's effect is spread, in one group of each grouping set.
     pub shares: usize,
+    /// Other entities whose values it adds up. The noise is not sized to them, so it needs many of each.
+    pub others: Vec<Counted>,
+    /// False if other noisy figures pick or change its rows, which no margin of its own could cover.
+    pub has_margin: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -128,7 +128,7 @@ fn counting(analysis: &Analysis, relation: &Node, unit: &Unit) -> Counting {
 
 /// What depends on the release's figures and noise.
 pub fn finish(analysis: &Analysis, node: &Node, release: &mut Release) {
-    // An exact count of the entity that the noise protects would tell a few from none.
+    // The entity that the noise protects is counted with the figures. Any others get noisy counts too.
     if let Some(noise) = release.noise.as_ref().filter(|noise| noise.hides_presence) {
         release.counted.retain(|counted| !matches!(&counted.unit, Unit::Source(source) if noise.same_entity.contains(source)));
         return;
@@ -158,7 +158,7 @@ pub fn finish(analysis: &Analysis, node: &Node, release: &mut Release) {
     release.early_terms = early.cloned().collect();
 }
 
-/// Such a `HAVING` tells nothing of a small group but that it is small.
+/// Such a `HAVING` is a fixed condition, and tells no more of a small group than one in `WHERE` would.
 fn compares_counts(term: &Expr, is_count: &impl Fn(&Expr) -> bool) -> bool {
     let is_operand = |arg: &Expr| arg.uncast().is_literal() || is_count(arg);
     match term.form() {

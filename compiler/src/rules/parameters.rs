@@ -6,6 +6,7 @@
 //! SELECT CASE :by WHEN 'dept' THEN dept ELSE city END, count(*) FROM emp GROUP BY 1 -- accepted, if `by` lists its values
 //! SELECT dept FROM emp GROUP BY 1 HAVING sum(salary) > :least                       -- accepted: after release
 //! SELECT count(*) FROM emp WHERE salary > :least                                    -- refused
+//! SELECT … FROM (SELECT ntile(:n) OVER (ORDER BY salary) AS band FROM emp) t …      -- refused, like `LIMIT :n`
 //! SELECT count(*) FROM emp JOIN staff s USING (id) WHERE s.name = ANY(:names)       -- refused: a directory
 //! ```
 
@@ -22,6 +23,7 @@ use crate::input::header::Rule;
 use crate::input::policy::Privacy;
 use crate::plan::{ColumnId, Definition, Expr, Form, Node, Operator};
 use crate::source::Span;
+use crate::syntax::functions::Function;
 
 /// Returns where the dates must fall that are compared with a dimension which has a grain.
 pub fn check(analysis: &Analysis) -> Result<BTreeSet<Demand>> {
@@ -33,6 +35,7 @@ pub fn check(analysis: &Analysis) -> Result<BTreeSet<Demand>> {
         .filter(|node| analysis.entities.meets_private_rows(node))
     {
         check_limit(analysis, node)?;
+        check_windows(analysis, node)?;
         for expr in node.exprs() {
             check_expr(analysis, expr, &mut demands)?;
         }
@@ -64,6 +67,42 @@ fn check_limit(analysis: &Analysis, node: &Node) -> Result<()> {
         .help("write a fixed number here, or limit the groups in the final `LIMIT`")),
         None => Ok(()),
     }
+}
+
+/// `ntile(:n)` and `lag(x, :n)` count off rows as a `LIMIT` does, unless they stay within one entity.
+fn check_windows(analysis: &Analysis, node: &Node) -> Result<()> {
+    let (Operator::Window { items, .. }, rows) = (&node.operator, analysis.entities.input(node))
+    else {
+        return Ok(());
+    };
+    for (_, window) in items {
+        let Some(over) = window.call().and_then(|call| call.over.as_ref()) else {
+            continue;
+        };
+        let fixed = analysis.entities.fixed_by(rows, &over.partition);
+        let offset = match window.function() {
+            Function::Ntile => window.args.first(),
+            Function::Lag | Function::Lead | Function::NthValue => window.args.get(1),
+            _ => None,
+        };
+        let edges = over
+            .frame
+            .iter()
+            .filter(|(units, _)| *units != "RANGE")
+            .flat_map(|(_, edges)| edges);
+        let mut counts = edges.flat_map(|(offset, _)| offset).chain(offset);
+        if let Some(param) = counts.find_map(|count| analysis.parameters.depends(count))
+            && rows.sources().any(|source| !fixed.contains(&source))
+        {
+            return Err(Refusal::new(
+                Code::Differencing,
+                param,
+                "a parameter counts off private rows, so a caller could add them one by one",
+            )
+            .help("write a fixed number here, or put the window over groups"));
+        }
+    }
+    Ok(())
 }
 
 fn check_expr(analysis: &Analysis, expr: &Expr, demands: &mut BTreeSet<Demand>) -> Result<()> {

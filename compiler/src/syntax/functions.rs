@@ -75,6 +75,8 @@ functions! {
     Grouping = "grouping",
     RowNumber = "row_number",
     Lag = "lag",
+    Ntile = "ntile",
+    NthValue = "nth_value",
     Lead = "lead",
     FirstValue = "first_value",
     LastValue = "last_value",

@@ -484,3 +484,8 @@ SELECT count(*) FROM reviews_2026
 --# A table that only shares the glob
 --= whole: 106
 SELECT count(*) FROM trips_2026
+
+--# Empty bins: a join to a public table does not open a key to a list
+--= withheld group: none
+WITH g AS (SELECT amount FROM sales LEFT JOIN depts ON floor = amount GROUP BY 1)
+SELECT bin FROM generate_series(69, 71) bin WHERE bin NOT IN (SELECT amount FROM g)

@@ -273,8 +273,8 @@ WITH total AS (SELECT sum(salary) AS pay FROM emp) SELECT a.pay FROM total a JOI
 --= whole alone: null
 SELECT 1 / (0 * count(*)) FROM emp WHERE sick
 
---# An aggregate that only filters is a release
---= whole: 66±?
+--# An aggregate that only filters is a release, so no margin covers the rows that it picks
+--= whole: ~
 SELECT count(*) FROM emp WHERE salary > (SELECT avg(salary) - 150 FROM emp)
 
 --# An aggregate that only filters needs bounds
@@ -373,3 +373,16 @@ SELECT min(hired) FROM emp WHERE sick
 --= refused differencing
 -- @param least integer
 SELECT count(*) FROM emp WHERE salary > :least
+
+--# Other entities: a sum of their values needs many of them
+--% tables.emp.exact = ["dept", "manager_id", "salary"]
+--= withheld figure: 31±?|null
+SELECT count(*) FILTER (WHERE e.sick), sum(m.salary) FILTER (WHERE e.sick) FROM emp e JOIN emp m ON m.id = e.manager_id
+
+--# Other entities: five of them are too few where presence is approximate
+--= withheld group: none
+SELECT count(*) FROM emp e JOIN emp m ON m.id = e.manager_id WHERE e.salary > 0
+
+--# Margin: none where a noisy order picks a subquery's row
+--= whole: ~
+WITH g AS (SELECT dept, avg(salary) AS pay FROM emp WHERE id <= 100 GROUP BY 1) SELECT (SELECT pay FROM g ORDER BY pay DESC LIMIT 1)

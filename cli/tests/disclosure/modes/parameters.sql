@@ -153,3 +153,13 @@ SELECT sum(amount) FROM sales WHERE date_trunc(:grain, sold_on) >= :since
 --= {"since": "2025-08-15"} whole: 2040
 -- @param since date
 SELECT sum(amount) FROM sales WHERE date_trunc('month', sold_on) >= date_trunc('month', :since)
+
+--# The number of tiles over private rows
+--= refused differencing
+-- @param n integer
+SELECT tile, avg(amount) FROM (SELECT amount, ntile(:n) OVER (ORDER BY amount) AS tile FROM sales) t GROUP BY 1
+
+--# The offset of lag over private rows
+--= refused differencing
+-- @param n integer
+SELECT sum(amount) FROM (SELECT amount, lag(channel, :n) OVER (ORDER BY amount) AS earlier FROM sales) t WHERE earlier IS NULL

@@ -120,6 +120,21 @@ pub fn approximation_note(approved: &Approved, figures: &[Approximation]) -> Opt
               Differences within the margins mean nothing."
             .to_owned(),
     }];
+    let analysis = approved.analysis();
+    let later = analysis
+        .index
+        .nodes
+        .iter()
+        .filter(|node| !analysis.entities.is_before_release(node));
+    if later
+        .flat_map(|node| node.conditions())
+        .any(|condition| analysis.provenance.is_noisy(condition))
+    {
+        note.push(
+            "Noisy figures filter or order these rows, so close cases may be decided wrongly."
+                .to_owned(),
+        );
+    }
     let bounded = figures
         .iter()
         .filter_map(|figure| Some((&figure.figure, figure.bounds?)));
