@@ -25,11 +25,12 @@ pub fn answers(gateway: &mut Gateway, tool: &str, arguments: &Value, calls: usiz
     (0..calls).map(call).collect()
 }
 
+fn number(member: &Value) -> f64 {
+    let number = member.as_f64().or_else(|| member.as_str()?.parse().ok());
+    number.unwrap_or_else(|| panic!("{member} is no part of an approximate figure"))
+}
+
 pub fn reading(value: &Value) -> Reading {
-    let number = |member: &Value| {
-        let number = member.as_f64().or_else(|| member.as_str()?.parse().ok());
-        number.unwrap_or_else(|| panic!("{value} is no approximate figure"))
-    };
     Reading {
         // The tools count the sick downwards, and nothing else is negative.
         about: number(&value["about"]).abs(),
@@ -183,15 +184,12 @@ pub fn inner_average(gateway: &mut Gateway) -> Trials {
         tools.map(|(tool, width)| {
             let totals = |answers: &Answers, people: usize| {
                 let unit = width * people as f64 / RULER as f64;
-                // The inner average's margin is not reported. It is 3s times √2, for two figures.
-                let total = |count: Reading| Reading {
-                    about: (count.about * unit).round(),
-                    margin: (3.0 * SQRT_2 * width + count.margin * unit).ceil(),
+                // Neither margin is reported. Each is √2 times the usual, for two figures: 3s and 5.
+                let total = |rows: &Vec<Value>| Reading {
+                    about: (number(&rows[0]["below"]["about"]) * unit).round(),
+                    margin: (3.0 * SQRT_2 * width + (5.0 * SQRT_2).ceil() * unit).ceil(),
                 };
-                readings(answers, 0, "below")
-                    .into_iter()
-                    .map(total)
-                    .collect()
+                answers.iter().map(total).collect()
             };
             let [without, with] = both_sides(gateway, tool, team);
             vec![Sides {
