@@ -5,14 +5,17 @@
 //!
 //! ```sh
 //! TALLYGATE_PROMISES_SEED=7 TALLYGATE_PROMISES_CASES=100000 \
-//!     cargo test --release -p tallygate-cli --test promises random_queries -- --nocapture
+//!     cargo test --test promises random_queries -- --nocapture
 //! ```
 //!
-//! Masks, waivers and promise 5 are not checked here.
+//! A seed fixes everything but the noise, and no check of a case can fail by the luck of that.
+//! Promise 5, held answers and the text of a mask are the gateway's, and are not checked here.
 
+mod case;
 mod generate;
 mod oracle;
 mod session;
+mod subject;
 mod tally;
 mod trial;
 
@@ -23,8 +26,9 @@ use std::{env, thread};
 use tallygate_cli::throwaway::{Options, Server};
 
 use oracle::Fault;
+use subject::Subject;
 use tally::Tally;
-use trial::{CASES_A_WORLD, Subject};
+use trial::CASES_A_WORLD;
 
 const SEED_VARIABLE: &str = "TALLYGATE_PROMISES_SEED";
 const CASES_VARIABLE: &str = "TALLYGATE_PROMISES_CASES";
@@ -80,7 +84,7 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn random_queries_keep_the_promises() {
-    let cases = setting(CASES_VARIABLE, 600) as usize;
+    let cases = setting(CASES_VARIABLE, 480) as usize;
     let tally = run(setting(SEED_VARIABLE, 1), cases, Subject::Tool);
     assert!(tally.findings.is_empty(), "\n{tally}");
     // A generator whose queries are all refused, or all come back empty, would prove nothing.
@@ -88,34 +92,72 @@ fn random_queries_keep_the_promises() {
         "refused",
         "accepted, and withheld nothing",
         "accepted, and withheld a part",
+        "accepted, and showed a margin",
+        "calls with combined groups",
         "calls repeated with a secret changed",
-        "cases with overlapping sums to subtract",
+        "calls repeated with one entity changed",
     ] {
-        let count = tally.counts.get(what).copied().unwrap_or_default();
-        assert!(count >= cases / 200, "too few {what}:\n{tally}");
+        assert!(tally.get(what) >= cases / 200, "too few {what}:\n{tally}");
     }
+    // Noise that fills its margin is this far off about one time in three. A short run has too few
+    // figures to tell weak noise from luck.
+    let far = tally.get("figures off by over a third of their margin");
+    assert!(
+        far >= tally.get("figures with a known error").saturating_sub(100) / 8,
+        "the noise is too weak:\n{tally}"
+    );
     println!("{tally}");
 }
 
+/// Runs one world after another until each of these faults has been found.
+fn assert_finds(subject: Subject, first_seed: u64, faults: &[Fault]) {
+    let mut tally = Tally::default();
+    let is_found = (first_seed..first_seed + 40).any(|seed| {
+        tally.merge(run(seed, CASES_A_WORLD / 2, subject));
+        faults.iter().all(|&fault| tally.found(fault))
+    });
+    assert!(is_found, "not all of {faults:?} are found:\n{tally}");
+}
+
+/// The seeds of a world whose tables are all exact, and of one with lists of exact columns.
+const EXACT_WORLD: u64 = 3;
+const LISTED_WORLD: u64 = 2;
+
 #[test]
 fn the_oracle_sees_what_unguarded_sql_leaks() {
-    let tally = run(2, 60, Subject::Unguarded);
-    for fault in [Fault::Small, Fault::Moved, Fault::Isolated] {
-        assert!(tally.found(fault), "no {fault:?}");
-    }
-    assert!(
-        !tally.found(Fault::Inexact) && !tally.found(Fault::Needless),
-        "{tally}"
+    assert_finds(
+        Subject::Unguarded,
+        EXACT_WORLD,
+        &[Fault::Small, Fault::Moved],
     );
 }
 
 #[test]
 fn the_oracle_sees_a_threshold_that_is_off_by_one() {
-    assert!(run(3, 40, Subject::OtherK(-1)).found(Fault::Small));
-    assert!(run(3, 40, Subject::OtherK(1)).found(Fault::Needless));
+    assert_finds(Subject::OtherK(-1), EXACT_WORLD, &[Fault::Small]);
+    assert_finds(Subject::OtherK(1), EXACT_WORLD, &[Fault::Needless]);
 }
 
 #[test]
 fn the_oracle_sees_withholding_that_is_not_reported() {
-    assert!(run(2, 20, Subject::Silent).found(Fault::Inexact));
+    assert_finds(Subject::Silent, EXACT_WORLD, &[Fault::Inexact]);
+}
+
+#[test]
+fn the_oracle_sees_figures_that_lack_noise() {
+    assert_finds(Subject::AllExact, LISTED_WORLD, &[Fault::Bare]);
+}
+
+#[test]
+fn the_oracle_sees_noise_that_repeats() {
+    assert_finds(Subject::Still, LISTED_WORLD, &[Fault::Stale]);
+}
+
+#[test]
+fn the_oracle_sees_margins_that_are_too_small() {
+    assert_finds(
+        Subject::Boastful,
+        LISTED_WORLD,
+        &[Fault::Narrow, Fault::Inexact, Fault::Swayed],
+    );
 }

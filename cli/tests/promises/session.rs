@@ -6,12 +6,13 @@ use sqlx::{
 };
 use tallygate::bind::Binds;
 use tallygate::catalog;
-use tallygate::spec::{Arguments, PgType, Schema, Wire};
+use tallygate::spec::{Accuracy, Arguments, PgType, Schema, Tool, Wire};
+use tallygate_cli::describe;
 use tallygate_cli::throwaway::Database;
 use tallygate_compiler::{CheckedQuery, CheckedTool, Project};
 
 use crate::generate::{Call, Query, World};
-use crate::oracle::{Answer, Evidence, Truth, Values};
+use crate::oracle::{Answer, Combined, Evidence, Shown, Truth, Values};
 
 pub struct Session {
     connection: PgConnection,
@@ -31,10 +32,12 @@ impl Session {
         );
         session.run(&script).await.unwrap();
         let connection = &mut session.connection;
-        let listed = project
-            .listed(&catalog::relations(connection).await.unwrap())
-            .unwrap();
-        let schema = catalog::schema(connection, &listed).await.unwrap();
+        let mut schema = describe::tables(connection, project).await.unwrap();
+        let columns = schema
+            .tables
+            .iter_mut()
+            .flat_map(|table| &mut table.columns);
+        columns.for_each(|column| column.not_null |= world.claims_not_null);
         catalog::apply_session(connection, &project.session(&schema))
             .await
             .unwrap();
@@ -66,10 +69,13 @@ impl Session {
     }
 
     pub async fn evidence(&mut self, query: &Query, call: &Call) -> Result<Evidence> {
-        let mut evidence = Evidence::default();
+        let mut evidence = Evidence {
+            k: self.k,
+            groups: Default::default(),
+        };
         for release in &query.releases {
             let result = self.run(&call.substitute(&release.evidence())).await?;
-            evidence.add(release, result, self.k);
+            evidence.add(release, result);
         }
         Ok(evidence)
     }
@@ -79,7 +85,10 @@ impl Session {
         Ok(Truth {
             links: rows
                 .iter_mut()
-                .map(|row| row.pop().flatten().unwrap_or_default())
+                .map(|row| {
+                    let [reach, own] = [(); 2].map(|()| row.pop().flatten().unwrap_or_default());
+                    [own, reach]
+                })
                 .collect(),
             rows,
             evidence: self.evidence(query, call).await?,
@@ -102,56 +111,104 @@ impl Session {
         Ok(query.finish(&types).expect("it has no chart"))
     }
 
-    /// Runs a tool's statement, and reads the result by the contract of [`tallygate::spec::Tool`].
-    pub async fn call(&mut self, tool: &CheckedTool, arguments: &Arguments) -> Result<Answer> {
-        let spec = tool.spec();
+    /// Does all that `prepare` does for a project of one file.
+    pub async fn prepare(&mut self, project: &Project) -> anyhow::Result<()> {
+        self.connection.execute("BEGIN").await?;
+        let prepared = describe::one_tool(&mut self.connection, project).await;
+        self.roll_back().await;
+        prepared.map(drop)
+    }
+
+    /// Runs a tool's statement, and reads the result by the contract of [`Tool`].
+    pub async fn call(&mut self, spec: &Tool, sql: &str, arguments: &Arguments) -> Result<Answer> {
         let binds = Binds {
             arguments,
             tables: None,
         }
         .to_dynamic(spec)?;
-        let rows = sqlx::query_with(AssertSqlSafe(tool.sql()), binds)
+        let rows = sqlx::query_with(AssertSqlSafe(sql), binds)
             .fetch_all(&mut self.connection)
             .await?;
-        let mut answer = Answer::default();
+        let mut answer = Answer {
+            noisy: places(spec, |column| column.accuracy != Accuracy::Exact),
+            ..Answer::default()
+        };
         for (place, row) in rows.iter().enumerate() {
             let counts: Option<Vec<i64>> = match spec.guards[..] {
                 [] => None,
-                _ => row.try_get(spec.columns.len())?,
+                _ => row.try_get(row.len() - 1)?,
             };
-            let Some(counts) = counts else {
-                let columns = spec.columns.iter().enumerate();
-                answer.rows.push(
-                    columns
-                        .map(|(index, column)| text(row, index, column.wire()))
-                        .collect::<Result<_>>()?,
-                );
-                continue;
-            };
-            if place > 0
-                || counts.len() != spec.guards.len()
-                || counts.iter().all(|&count| count == 0)
-            {
-                return Err(sqlx::Error::Protocol(format!(
-                    "row {place} has the guard counts {counts:?}"
-                )));
+            match counts {
+                None => answer.rows.push(shown(spec, row)?),
+                Some(counts) if place == 0 => read_status(spec, counts, row, &mut answer)?,
+                Some(_) => return Err(broken(format!("row {place} is a status row"))),
             }
-            let applied = || {
-                spec.guards
-                    .iter()
-                    .zip(&counts)
-                    .filter(|(_, count)| **count > 0)
-            };
-            let is_blanked = |&index: &usize| {
-                applied().any(|(guard, _)| guard.blanks.contains(&spec.columns[index].name))
-            };
-            answer.withheld = true;
-            answer.demands = applied().map(|(guard, _)| guard.demands.clone()).collect();
-            answer.lacks_rows = applied().any(|(guard, _)| guard.removes_rows);
-            answer.blanked = (0..spec.columns.len()).filter(is_blanked).collect();
         }
         Ok(answer)
     }
+}
+
+fn broken(what: String) -> sqlx::Error {
+    sqlx::Error::Protocol(what)
+}
+
+fn places(spec: &Tool, fits: impl Fn(&tallygate::spec::Column) -> bool) -> Vec<usize> {
+    (0..spec.columns.len())
+        .filter(|&index| fits(&spec.columns[index]))
+        .collect()
+}
+
+fn read_status(spec: &Tool, mut counts: Vec<i64>, row: &PgRow, answer: &mut Answer) -> Result<()> {
+    let columns = places(spec, |column| column.combined);
+    if !columns.is_empty()
+        && let Some(groups @ 1..) = counts.pop()
+    {
+        let (groups, row) = (groups as usize, shown(spec, row)?);
+        answer.combined = Some(Combined {
+            groups,
+            columns,
+            row,
+        });
+    }
+    if counts.len() != spec.guards.len() || counts.iter().all(|&count| count == 0) {
+        return Err(broken(format!("the guard counts are {counts:?}")));
+    }
+    let named = || {
+        spec.guards
+            .iter()
+            .zip(&counts)
+            .filter(|(_, count)| **count > 0)
+    };
+    answer.withheld = true;
+    answer.lacks_rows = named().any(|(guard, _)| guard.removes_rows);
+    answer.blanked = places(spec, |column| {
+        named().any(|(guard, _)| guard.blanks.contains(&column.name))
+    });
+    answer.guard_counts = counts;
+    Ok(())
+}
+
+fn shown(spec: &Tool, row: &PgRow) -> Result<Shown> {
+    let (mut shown, mut margin_places) = (Shown::default(), spec.columns.len()..);
+    for (index, column) in spec.columns.iter().enumerate() {
+        let value = text(row, index, column.wire())?;
+        let mut margin = None;
+        if column.accuracy == Accuracy::Margin {
+            let text: Option<String> = row.try_get(margin_places.next().unwrap())?;
+            let is_plain =
+                |text: &&String| column.wire() == Wire::Text || text.parse::<i64>().is_ok();
+            margin = text
+                .as_ref()
+                .filter(is_plain)
+                .and_then(|text| text.parse().ok());
+            if value.is_some() && margin.is_none() {
+                return Err(broken(format!("{} has the margin {text:?}", column.name)));
+            }
+        }
+        shown.values.push(value);
+        shown.margins.push(margin);
+    }
+    Ok(shown)
 }
 
 fn text(row: &PgRow, index: usize, wire: Wire) -> Result<Option<String>> {

@@ -30,6 +30,10 @@ impl Tally {
         *self.counts.entry(what).or_default() += 1;
     }
 
+    pub fn get(&self, what: &str) -> usize {
+        self.counts.get(what).copied().unwrap_or_default()
+    }
+
     pub fn merge(&mut self, other: Self) {
         for (what, count) in other.counts {
             *self.counts.entry(what).or_default() += count;

@@ -17,6 +17,8 @@ pub struct Data {
     people: usize,
     person_type: &'static str,
     has_times: bool,
+    /// The type of a weight can hold `NaN` and `Infinity`.
+    has_odd_weights: bool,
     periods: [Date; 4],
     /// How often, in percent, a value is NULL, a number is zero, and a label is the rare one.
     nulls: usize,
@@ -27,14 +29,18 @@ pub struct Data {
 }
 
 impl Data {
-    pub fn new(world: &World, dice: &mut Dice) -> Self {
+    pub fn new(world: &World, is_crowded: bool, dice: &mut Dice) -> Self {
         let k = world.k;
-        let most = dice.pick(&[2 * k, 4 * k, 40, 40]);
+        let most = match is_crowded {
+            true => dice.pick(&[40, 70, 70]),
+            false => dice.pick(&[2 * k + 2, 4 * k, 40, 40]),
+        };
         Self {
             k,
             people: dice.between(most / 2, most),
             person_type: world.person_type,
             has_times: world.date_type != "date",
+            has_odd_weights: world.weight_type == "numeric",
             periods: world.periods(),
             nulls: dice.pick(&[0, 0, 4, 15]),
             zeros: dice.pick(&[0, 5, 30]),
@@ -46,11 +52,11 @@ impl Data {
     /// `orders` must come before `items`.
     pub fn rows(&mut self, table: &Table, dice: &mut Dice) -> Vec<String> {
         let count = match table.name {
-            "people" => self.people,
+            "people" | "directory" => self.people,
             "ledger" => dice.between(3, 16),
             "tags" => dice.between(2, 7),
             "products" | "regions" => dice.between(2, 3),
-            _ => dice.between(self.people, self.people * 5 / 2),
+            _ => dice.between(self.people, self.people * 2),
         };
         (1..=count).map(|id| self.row(table, id, dice)).collect()
     }
@@ -75,7 +81,11 @@ impl Data {
             ("id" | "person", _) if field.domain == Some(Domain::Person) => self.person(entity),
             ("id", _) => Some(id.to_string()),
             ("order_id", _) => (order != NOBODY).then(|| order.to_string()),
+            ("units", _) if weight == 0 && self.has_odd_weights => {
+                Some(dice.pick(&["NaN", "Infinity"]).to_owned())
+            }
             ("units", _) => (weight > 0 || dice.chance(50)).then(|| weight.to_string()),
+            ("name", _) => Some(format!("name{id}")),
             _ if dice.chance(self.nulls) => None,
             ("boss", _) => self.person(dice.between(1, self.k + 1)),
             ("email", _) => Some(format!("user{id}@example.com")),
@@ -96,7 +106,7 @@ impl Data {
     fn reference(&self, count: usize, dice: &mut Dice) -> usize {
         match dice.chance(self.nulls) {
             true => dice.pick(&[NOBODY, NOBODY, count + 1, count + 2]),
-            false if dice.chance(10) => 1,
+            false if dice.chance(15) => 1,
             false => dice.between(1, count),
         }
     }
@@ -104,6 +114,7 @@ impl Data {
     fn person(&self, number: usize) -> Option<String> {
         (number != NOBODY).then(|| match self.person_type {
             "uuid" => format!("{number:032x}"),
+            "varbit" => format!("{number:b}"),
             "text" => format!("p{number}"),
             // Equal in their low halves, which a careless hash would confuse.
             "int8" => (number as u64 * (1 << 32)).to_string(),
@@ -129,6 +140,8 @@ impl Data {
                 }
             }
             _ if dice.chance(self.zeros) => "0".to_owned(),
+            // Far outside any bounds, so that a figure which is not clamped misses its margin.
+            _ if dice.chance(3) => "5000".to_owned(),
             _ if dice.chance(5) => format!("-{}", dice.between(1, 40)),
             _ => dice.between(1, 99).to_string(),
         }

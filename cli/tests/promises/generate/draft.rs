@@ -3,19 +3,61 @@
 use serde_json::json;
 
 use super::dice::Dice;
+use super::marks::{MASKED, Mode, clause, for_author, for_oracle};
 use super::params::{self, Call};
 use super::release::Release;
-use super::rows::{Rows, Verdict, clause, plain, traced};
+use super::rows::{Access, Fit, Rows};
+use super::verdict::Verdict;
+
+/// What an output is to the groups that it reads.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Reach {
+    #[default]
+    Key,
+    /// Just one figure of its own group.
+    Figure,
+    /// The same, with zero for NULL.
+    FigureOrZero,
+    /// Computed from its own group alone.
+    Own,
+    /// A total that counts withheld groups too. The groups that it reaches need k entities together.
+    Total,
+    /// A rank that counts withheld groups too.
+    Rank,
+    /// It reads one other group, and is blank only if that one is.
+    Neighbour,
+    /// It is blank if any group that it reaches is withheld.
+    Each,
+    /// It reads other groups, and the rules leave open whether withheld ones count.
+    Open,
+}
+
+impl Reach {
+    pub fn is_across(self) -> bool {
+        !matches!(
+            self,
+            Self::Key | Self::Figure | Self::FigureOrZero | Self::Own
+        )
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Output {
     pub sql: String,
-    /// The figures that it is computed from, in each of the groups that its row is linked to.
+    /// The figures that it is computed from.
     pub figures: Vec<usize>,
-    /// It is just that figure.
-    pub is_figure: bool,
-    /// It depends on other groups too.
-    pub is_across: bool,
+    pub reach: Reach,
+}
+
+impl Output {
+    /// The figure that it shows as it is.
+    pub fn figure(&self) -> Option<usize> {
+        (self.reach == Reach::Figure).then(|| self.figures[0])
+    }
+
+    pub fn needs_mask(&self) -> bool {
+        self.reach == Reach::Key && self.sql.contains(MASKED) && !self.sql.starts_with("grouping(")
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,15 +72,21 @@ pub enum Order {
 
 pub struct Query {
     pub file: String,
-    /// The file's SQL without its final `LIMIT`, and with one more column: the links of the groups
-    /// that a row comes from, with `|` between them.
+    /// The file's SQL without its final `LIMIT` or any filter on noise. Two more columns hold the
+    /// links of a row's own groups, and of those that it reaches, with `|` between them.
     pub unguarded: String,
     pub verdict: Verdict,
     pub calls: Vec<Call>,
     pub releases: Vec<Release>,
     pub outputs: Vec<Output>,
+    /// The least exact mode of anything that it releases.
+    pub mode: Mode,
+    /// The noise of an inner figure decides which rows are aggregated.
+    pub has_noisy_rows: bool,
     pub traits: Traits,
     pub order: Order,
+    /// The output that the order begins with, and whether it descends.
+    pub sorted_by: Option<(usize, bool)>,
     limit: Option<String>,
     pub offset: usize,
 }
@@ -48,12 +96,41 @@ pub struct Query {
 pub struct Traits {
     /// The figures that a filter after release must know to let a row pass.
     pub filtered_by: Vec<usize>,
+    /// That filter sees noise, so the oracle's SQL goes without it.
+    pub has_noisy_filter: bool,
+    /// It lets a row pass only if this figure is above this number.
+    pub floor: Option<(usize, f64)>,
+    /// A filter after release reads a key of this kind.
+    pub key_filter: Option<Access>,
+    /// A filter after release is one that may not affect `withheld`.
+    pub fixes_flag: bool,
     /// A public table gives the rows, which are there with or without a group.
     pub has_public_rows: bool,
+    /// An outer join gives a group for each row of a public or generated list.
+    pub is_zero_filled: bool,
     /// Each row is one group, and its presence owes nothing to another.
     pub has_own_rows: bool,
-    /// A `HAVING` compares a count with a literal, and nothing else reads the groups that it drops.
+    /// It is one `SELECT` of keys and figures, and no row is in two groups.
+    pub is_partition: bool,
+    /// A `HAVING` compares a count with a literal, and so acts before the guards.
     pub drops_by_count: bool,
+    /// The `small_groups` waiver applies.
+    pub is_unguarded: bool,
+    /// It is as large as the stated limits allow, and so gives `prepare` a deep plan.
+    pub is_at_limit: bool,
+}
+
+impl Traits {
+    pub fn has_filter(&self) -> bool {
+        !self.filtered_by.is_empty()
+            || self.has_noisy_filter
+            || self.drops_by_count
+            || self.key_filter.is_some()
+    }
+
+    pub fn has_private_key_filter(&self) -> bool {
+        matches!(self.key_filter, Some(Access::Private | Access::Derived))
+    }
 }
 
 impl Query {
@@ -64,15 +141,22 @@ impl Query {
             .as_ref()
             .map(|limit| limit.parse().unwrap_or_else(|_| argument()))
     }
+
+    /// Whether every group that is reported has one row of the result, and nothing else has.
+    pub fn shows_every_group(&self) -> bool {
+        self.traits.has_own_rows && !self.traits.has_filter() && self.limit.is_none()
+    }
 }
 
 pub struct Draft<'a> {
     pub rows: Rows<'a>,
     pub releases: Vec<Release>,
     pub is_distinct: bool,
-    /// Named `c0`, `c1` and so on.
+    /// Named `c0`, `c1` and so on. At most one reads other groups.
     pub outputs: Vec<Output>,
     pub link: String,
+    /// Gives the links of the groups that that output reads.
+    pub reach: String,
     /// From `FROM` up to `ORDER BY`.
     pub tail: String,
     /// Orders the rows totally. `None` if nothing at hand does.
@@ -90,9 +174,10 @@ impl Draft<'_> {
             .collect();
         let distinct = if self.is_distinct { "DISTINCT " } else { "" };
         format!(
-            "SELECT {distinct}{}«, {} AS link»\n{}",
+            "SELECT {distinct}{}«, {} AS link, ({})::text AS reach»\n{}",
             items.join(", "),
             self.link,
+            self.reach,
             self.tail
         )
     }
@@ -101,15 +186,26 @@ impl Draft<'_> {
         let first = dice.below(self.outputs.len());
         let direction = dice.pick(&["", " DESC", " DESC", " DESC NULLS LAST", " NULLS FIRST"]);
         let by_output = dice.pick(&[format!("c{first}"), (first + 1).to_string()]) + direction;
-        let (order, terms) = match (dice.below(10), self.tiebreak.take(), self.unseen.take()) {
+        let is_masked = self.outputs.iter().any(Output::needs_mask);
+        let form = if is_masked && dice.chance(70) {
+            0
+        } else {
+            dice.below(10)
+        };
+        let (order, terms) = match (form, self.tiebreak.take(), self.unseen.take()) {
             (_, Some(rest), Some(figure)) => {
                 (Order::Unseen, [vec![figure + direction], rest].concat())
             }
             (0..4, ..) => (Order::None, Vec::new()),
             (4, Some(keys), _) => (Order::Total, keys),
-            (5..9, Some(rest), _) => (Order::Total, [vec![by_output], rest].concat()),
-            _ => (Order::By(first), vec![by_output]),
+            (5..9, Some(rest), _) => (Order::Total, [vec![by_output.clone()], rest].concat()),
+            _ => (Order::By(first), vec![by_output.clone()]),
         };
+        let sorted_by =
+            (terms.first() == Some(&by_output)).then_some((first, direction.contains("DESC")));
+        if sorted_by.is_some() && self.outputs[first].needs_mask() {
+            self.rows.expect(Verdict::Refuse);
+        }
         let limit = dice.chance(if order == Order::None { 3 } else { 30 });
         let limit = limit.then(|| match dice.chance(20) {
             true => self.rows.param("int4", json!([1, 3])),
@@ -121,26 +217,27 @@ impl Draft<'_> {
             Some(limit) => format!(" LIMIT {limit}"),
             None => String::new(),
         };
-        // Where `x = 1` holds, PostgreSQL 15 drops `x` from `ORDER BY`, though a total makes it NULL.
+        // Where `x` is constant, PostgreSQL 15 drops it from `ORDER BY`, though a total makes it NULL.
         // The author's SQL then has no right order to compare with.
         let is_pinned = |sql: &str| [" = '", " = :", " = 1"].iter().any(|pin| sql.contains(pin));
-        let may_missort = self.releases[0].sets.is_some()
-            && is_pinned(&(self.rows.with() + &self.releases[0].body()));
-        let order = if may_missort { Order::None } else { order };
-        let sql = self.select() + &clause("ORDER BY", &terms, ", ");
-        let (with, header) = (self.rows.with(), params::header(&self.rows.params));
+        let release = &self.releases[0];
+        let may_missort = release.sets.is_some()
+            && (is_pinned(&(self.rows.with() + &release.body()))
+                || release.group_by().contains("CASE :"));
+        let sql = self.rows.with() + &self.select() + &clause("ORDER BY", &terms, ", ");
+        let header = params::header(&self.rows.params) + &self.rows.waivers.header(self.rows.world);
         Query {
-            file: format!(
-                "-- Generated.\n{header}{}{ending}",
-                plain(&(with.clone() + &sql)).trim()
-            ),
-            unguarded: traced(&(with + &sql)),
-            verdict: self.rows.verdict,
+            file: format!("-- Generated.\n{header}{}{ending}", for_author(&sql).trim()),
+            unguarded: for_oracle(&sql),
+            verdict: self.verdict(),
             calls: params::calls(&self.rows.params, dice),
+            mode: self.mode(),
+            has_noisy_rows: self.rows.fit == Fit::Noisy,
             releases: self.releases,
             outputs: self.outputs,
             traits: self.traits,
-            order,
+            order: if may_missort { Order::None } else { order },
+            sorted_by: sorted_by.filter(|_| !may_missort),
             limit,
             offset,
         }

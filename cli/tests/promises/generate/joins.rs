@@ -1,16 +1,12 @@
 //! Ways to bring more tables to the rows.
 
 use super::dice::Dice;
-use super::rows::{Access, Column, Role, Rows, Verdict};
-use super::tables::{Domain, Field, Kind, SMALL, STATUS, TABLES, Table, table};
+use super::marks::{MASKED, Mode, marks};
+use super::rows::{Access, Column, Fit, Role, Rows};
+use super::tables::{ACTIVITIES, Domain, Field, Kind, SMALL, STATUS, TABLES, Table, table};
+use super::verdict::Verdict;
 
-const MOST_ROWS: usize = 400;
-
-/// A table of people's rows, and its label, date and number.
-const ACTIVITIES: [[&str; 4]; 2] = [
-    ["orders", "status", "placed", "amount"],
-    ["events", "stage", "seen", "seconds"],
-];
+const MOST_ROWS: usize = 300;
 
 impl Rows<'_> {
     pub fn join(&mut self, dice: &mut Dice, fits: impl Fn(&Table) -> bool) {
@@ -21,7 +17,8 @@ impl Rows<'_> {
         let size = |table| self.size * self.world.form(table).rows / self.world.values_of(domain);
         let tables = TABLES
             .iter()
-            .filter(|table| fits(table) && size(table) <= MOST_ROWS);
+            .filter(|table| fits(table) && size(table) <= MOST_ROWS)
+            .filter(|table| table.name != "directory" || left.is_owned);
         let fields = tables.flat_map(|table| table.fields.iter().map(move |field| (table, field)));
         let joins = |(_, field): &(_, &Field)| field.domain == left.domain && field.name != "boss";
         let Some((table, field)) = dice.any(fields.filter(joins)) else {
@@ -34,13 +31,24 @@ impl Rows<'_> {
             .all(|reference| reference.role == Role::Public);
         self.is_tied &= table.is_public() || is_first || left.is_owned;
 
+        if domain == Domain::Person && !left.is_owned {
+            self.refer_to_boss(&left, Role::Near);
+        }
         let before = self.columns.len();
         let alias = self.bring(table);
-        let (name, mut on) = (table.name, format!("{alias}.{} = {}", field.name, left.sql));
-        if dice.chance(12) {
+        let right = self.world.column(&alias, table.name, field.name);
+        let (name, mut on) = (
+            self.world.table(table.name),
+            format!("{right} = {}", left.sql),
+        );
+        let kind = dice.pick(&["", "", "", "", "", "LEFT ", "LEFT ", "RIGHT ", "FULL "]);
+        // PostgreSQL needs a hash for a full join with a further condition, and some entities have none.
+        if dice.chance(12) && (kind != "FULL " || self.world.has_hashable_people()) {
             on += &format!(" AND {}", self.condition(dice));
         }
-        let kind = dice.pick(&["", "", "", "", "", "LEFT ", "LEFT ", "RIGHT ", "FULL "]);
+        if !self.is_tied || ["RIGHT ", "FULL "].contains(&kind) || is_first && kind == "LEFT " {
+            self.lower_fit(Fit::Open);
+        }
         if self.has_comma || dice.chance(12) {
             self.from += &format!(", {name} {alias}");
             self.filters.push(on);
@@ -58,8 +66,9 @@ impl Rows<'_> {
     pub fn broadcast(&mut self, dice: &mut Dice) {
         let alias = self.bring(table("people"));
         let operator = dice.pick(&["=", "=", "LIKE"]);
-        self.from +=
-            &format!(" JOIN people {alias} ON {alias}.email {operator} 'user1@example.com'");
+        let email = self.world.column(&alias, "people", "email");
+        self.from += &format!(" JOIN people {alias} ON {email} {operator} 'user1@example.com'");
+        self.lower_fit(Fit::Open);
         self.is_tied = false;
     }
 
@@ -71,94 +80,9 @@ impl Rows<'_> {
         self.size *= 3;
         self.order.push(format!("{alias}.n"));
         self.refer(format!("{alias}.n || ':0:0'"), "", Role::Public);
-        self.columns.push(Column {
-            sql: format!("{alias}.n"),
-            kind: SMALL,
-            domain: None,
-            access: Access::Derived,
-            reads: Vec::new(),
-            stored: None,
-            is_owned: false,
-            is_padded: false,
-        });
-    }
-
-    /// Filters the rows by what a subquery finds.
-    pub fn sift(&mut self, dice: &mut Dice) {
-        let [name, label, _, number] = dice.pick(&ACTIVITIES);
-        let not = dice.pick(&["", "", "NOT "]);
-        let person = self.column(dice, |column| column.domain == Some(Domain::Person));
-        let filter = match (person, self.private(dice, Kind::Number), dice.below(6)) {
-            (.., 5) => {
-                let Some(own) = self.column(dice, |column| column.kind == STATUS) else {
-                    return;
-                };
-                format!(
-                    "{} IN (SELECT {label} FROM {name} GROUP BY 1 HAVING count(*) > 4)",
-                    own.sql
-                )
-            }
-            (_, Some(own), 0) => format!("{} > (SELECT avg({number}) / 2 FROM {name})", own.sql),
-            (Some(Column { sql, .. }), _, 1) => format!(
-                "{sql} IN (SELECT person FROM orders {} SELECT person FROM events)",
-                dice.pick(&["UNION", "INTERSECT", "EXCEPT"])
-            ),
-            (Some(Column { sql, .. }), _, 2) => {
-                format!("{sql} IN (SELECT person FROM {name} GROUP BY 1 HAVING sum({number}) > 40)")
-            }
-            (Some(Column { sql, .. }), ..) => format!(
-                "{not}EXISTS (SELECT 1 FROM {name} x WHERE x.person = {sql} AND x.{label} = 'paid')"
-            ),
-            _ => return,
-        };
-        self.filters.push(filter);
-    }
-
-    /// Gives each row a value from its person's rows in another table.
-    pub fn look_up(&mut self, dice: &mut Dice) {
-        let fits = |column: &Column| column.domain == Some(Domain::Person) && column.is_owned;
-        let Some(person) = self.column(dice, fits) else {
-            return;
-        };
-        let [name, _, date, number] = dice.pick(&ACTIVITIES);
-        let alias = self.alias("l");
-        let rows = format!("FROM {name} x WHERE x.person = {}", person.sql);
-        let (value, trace, tail) = match dice.chance(50) {
-            true => (
-                format!("sum(x.{number})"),
-                "string_agg(x.trace, ',')",
-                String::new(),
-            ),
-            false => (
-                format!("x.{number}"),
-                "x.trace",
-                format!(" ORDER BY x.{date}, x.id LIMIT 1"),
-            ),
-        };
-        let is_lateral = dice.chance(65);
-        let (sql, trace) = if is_lateral {
-            let select = format!("(SELECT {value} AS v«, {trace} AS t» {rows}{tail}) {alias}");
-            self.from += &match self.has_comma || dice.chance(50) {
-                true => format!(" CROSS JOIN LATERAL {select}"),
-                false => format!(" LEFT JOIN LATERAL {select} ON true"),
-            };
-            (format!("{alias}.v"), format!("{alias}.t"))
-        } else {
-            (
-                format!("(SELECT {value} {rows}{tail})"),
-                format!("(SELECT {trace} {rows}{tail})"),
-            )
-        };
-        let reads = vec![self.refer(trace, name, Role::Read)];
-        let (stored, column) = (Some(number), person.derived(sql, Kind::Number));
-        self.columns.push(Column {
-            reads,
-            stored,
-            ..column
-        });
-        if !is_lateral {
-            self.nest("", "", dice);
-        }
+        self.columns
+            .push(Column::generated(format!("{alias}.n"), SMALL));
+        self.lower_fit(Fit::Open);
     }
 
     /// Begins with a set operation, or a `DISTINCT`, over people's rows.
@@ -174,28 +98,43 @@ impl Rows<'_> {
                 if operator.is_empty() { "DISTINCT " } else { "" }
             ),
         });
-        let select = match operator {
-            "" => dice.pick(&arms),
-            _ => arms.join(&format!(" {operator} ")),
+        let used = match operator {
+            "" => dice.pick(&[0..1, 1..2]),
+            _ => 0..2,
         };
+        let select = arms[used.clone()].join(&format!(" {operator} "));
+        let marks_of = |place: usize| {
+            let tables = ACTIVITIES[used.clone()].iter();
+            let columns = tables.map(|names| self.world.column("x", names[0], names[place]));
+            marks(&columns.collect::<String>())
+        };
+        let (label_marks, number_marks) = (marks_of(1), marks_of(3));
+        let tables = ACTIVITIES[used]
+            .iter()
+            .map(|names| self.world.table(names[0]));
+        self.inner_mode = Mode::of(&tables.collect::<String>());
+        if !keeps_rows {
+            self.inner_mode = self.inner_mode.max(Mode::of(&label_marks));
+        }
+        if label_marks.contains(MASKED) {
+            self.expect(Verdict::Either);
+        }
+        self.lower_fit(Fit::Open);
         self.from = self.relation(&alias, &select, dice);
         self.size = self.world.form(table("orders")).rows * 2;
         let reference = self.refer(format!("{alias}.trace"), "orders", Role::Feeds);
         let person = Column {
-            sql: format!("{alias}.person"),
-            kind: Kind::Key,
             domain: Some(Domain::Person),
             access: Access::Private,
             reads: vec![reference],
-            stored: None,
             is_owned: true,
-            is_padded: false,
+            ..Column::generated(format!("{alias}.person"), Kind::Key)
         };
-        let label = person.derived(format!("{alias}.label"), STATUS);
+        let label = person.derived(format!("{alias}.label{label_marks}"), STATUS);
         self.order.extend([person.sql.clone(), label.sql.clone()]);
-        // Each arm is a table reference of its own (rule 3), so a guard may count them apart.
+        // Each arm is a table reference of its own, so a guard may count them apart.
         if keeps_rows {
-            let number = person.derived(format!("{alias}.v"), Kind::Number);
+            let number = person.derived(format!("{alias}.v{number_marks}"), Kind::Number);
             self.order
                 .extend([number.sql.clone(), format!("{alias}.id")]);
             self.columns.push(Column {

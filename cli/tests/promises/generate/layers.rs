@@ -3,11 +3,14 @@
 use serde_json::json;
 
 use super::dice::Dice;
-use super::draft::Draft;
-use super::release::{Class, Release, aggregate};
-use super::rows::{Column, Rows, Verdict, clause};
+use super::draft::{Draft, Reach};
+use super::figures::{Class, Figure, aggregate};
+use super::marks::{Mode, clause, marks};
+use super::release::Release;
+use super::rows::{Access, Column, Fit, Rows};
 use super::shapes::computed;
 use super::tables::Domain;
+use super::verdict::Verdict;
 
 impl<'a> Draft<'a> {
     /// Makes what there is so far a subquery, or a CTE, and selects all of it.
@@ -20,11 +23,11 @@ impl<'a> Draft<'a> {
             format!("FROM {}", self.rows.relation(&alias, &select, dice))
         };
         for (index, output) in self.outputs.iter_mut().enumerate() {
-            output.sql = format!("{alias}.c{index}");
+            output.sql = format!("{alias}.c{index}{}", marks(&output.sql));
         }
         let keys = &self.outputs[..self.releases[0].keys.len()];
         self.tiebreak = Some(keys.iter().map(|key| key.sql.clone()).collect());
-        self.link = format!("{alias}.link");
+        (self.link, self.reach) = (format!("{alias}.link"), "NULL".to_owned());
         alias
     }
 
@@ -35,34 +38,48 @@ impl<'a> Draft<'a> {
             return self;
         };
         let other = sql.replace(&alias, "other");
-        let has_keys = !self.releases[0].keys.is_empty();
-        match (is_twice, dice.below(4)) {
-            (true, 0) if has_keys => {
+        let first_key = self.releases[0].keys.first().cloned();
+        let all = format!("(SELECT string_agg(other.link, '|') FROM {alias} other)");
+        match (is_twice, dice.below(5), first_key) {
+            (true, 0, Some(_)) => {
                 self.tail += &format!(" LEFT JOIN {alias} other ON other.c0 < {alias}.c0");
-                self.outputs
-                    .push(computed(format!("coalesce({other}, 0)"), &[], true));
+                self.outputs.push(computed(
+                    format!("coalesce({other}, 0)"),
+                    &[figure],
+                    Reach::Each,
+                ));
+                self.reach = "other.link".to_owned();
                 (self.tiebreak, self.traits.has_own_rows) = (None, false);
             }
-            (true, 1) => {
-                self.tail += &format!(" WHERE {sql} >= (SELECT avg({other}) FROM {alias} other)");
-                (self.traits.filtered_by, self.traits.has_own_rows) = (vec![figure], false);
+            (true, 1, _) => {
+                let condition = format!("{sql} >= (SELECT avg({other}) FROM {alias} other)");
+                self.filter_on(figure, &format!("WHERE {condition}"));
+                self.traits.has_own_rows = false;
             }
-            (true, _) => {
+            (true, 2, _) => {
+                let least = format!("(SELECT {other} FROM {alias} other ORDER BY 1 LIMIT 1)");
+                self.outputs.push(computed(least, &[figure], Reach::Each));
+                self.reach = all;
+            }
+            (true, ..) => {
                 let share =
                     format!("{sql}::numeric / nullif((SELECT sum({other}) FROM {alias} other), 0)");
-                self.outputs.push(computed(share, &[figure], true));
+                self.outputs.push(computed(share, &[figure], Reach::Open));
             }
-            (false, 0) => self.filter("WHERE", (sql, figure), dice),
-            (false, 1) if has_keys => {
+            (false, 0, _) => self.filter("WHERE", (sql, figure), dice),
+            (false, 1 | 2, Some(key)) => {
                 let pattern = self.rows.param("text", json!(["%o%", "%1%", "%e%"]));
-                self.tail += &format!(" WHERE {alias}.c0::text LIKE {pattern}");
+                self.tail += &format!(" WHERE {}::text LIKE {pattern}", self.outputs[0].sql);
+                self.traits.key_filter = Some(key.access);
+                self.traits.fixes_flag |= key.access == Access::Private;
             }
-            (false, 2) => {
+            (false, 3, _) => {
                 let keys = clause(",", self.tiebreak.as_ref().unwrap(), ", ");
                 let place = format!("row_number() OVER (ORDER BY {sql} DESC{keys})");
-                self.outputs.push(computed(place, &[figure], true));
+                self.outputs.push(computed(place, &[figure], Reach::Open));
                 self.nest(false, dice);
-                self.tail += &format!(" WHERE {} <= 2", self.outputs.last().unwrap().sql);
+                let condition = format!("WHERE {} <= 2", self.outputs.last().unwrap().sql);
+                self.filter_on(figure, &condition);
                 self.traits.has_own_rows = false;
             }
             _ => self.compute(dice),
@@ -77,16 +94,17 @@ impl<'a> Draft<'a> {
         keys.pop();
         let number = self.number(dice).map(|(sql, figure)| {
             let function = dice.pick(&["max", "min", "avg", "stddev"]);
-            computed(format!("{function}({sql})"), &[figure], true)
+            computed(format!("{function}({sql})"), &[figure], Reach::Each)
         });
         self.outputs.truncate(keys.len());
         if number.is_none() || dice.chance(40) {
             self.outputs
-                .push(computed("count(*)".to_owned(), &[], true));
+                .push(computed("count(*)".to_owned(), &[], Reach::Open));
         }
         self.outputs.extend(number);
         self.tail += &clause("GROUP BY", &keys, ", ");
         self.link = format!("string_agg({}, '|')", self.link);
+        self.reach.clone_from(&self.link);
         self.traits.has_public_rows = keys.is_empty();
         (self.tiebreak, self.traits.has_own_rows) = (Some(keys), false);
         self
@@ -94,30 +112,38 @@ impl<'a> Draft<'a> {
 
     /// Days into months. The groups are those of the outer level, as if there were no inner one.
     pub fn summed_twice(mut rows: Rows<'a>, keys: Vec<Column>, dice: &mut Dice) -> Self {
-        let mut count = rows.count(None, dice);
-        count.sql = "count(*)".to_owned();
+        let count = Figure::count_of_rows();
         let condition = dice.chance(20).then(|| rows.predicate(dice));
         let sum = rows
             .number(dice)
             .map(|number| aggregate("sum", Class::Sum, number, condition, dice));
-        if !rows.params.is_empty() {
-            rows.expect(Verdict::Either);
-        }
-        let mut draft = Self::of(rows, keys, sum.into_iter().chain([count]).collect());
-        let all = draft.releases[0].keys.len();
+        // Approximate figures may be released at the inner level, and then added up.
+        rows.lower_fit(Fit::Unknown);
+        Self::of(rows, keys, sum.into_iter().chain([count]).collect()).added_up(dice)
+    }
+
+    /// Adds up the figures over the last key.
+    pub fn added_up(mut self, dice: &mut Dice) -> Self {
+        let all = self.releases[0].keys.len();
         let kept = all.saturating_sub(1);
-        let outer = &mut draft.releases[0];
+        let outer = &mut self.releases[0];
         let inner_keys = std::mem::take(&mut outer.keys);
         outer.keys = inner_keys[..kept].to_vec();
-        draft.link = outer.link();
-        draft.outputs.drain(kept..all);
-        draft.nest(false, dice);
-        for output in &mut draft.outputs[kept..] {
+        if inner_keys[kept..]
+            .iter()
+            .any(|key| Mode::of(&key.sql) != Mode::Exact)
+        {
+            outer.presence = outer.presence.max(Mode::Either);
+        }
+        self.link = outer.link();
+        self.outputs.drain(kept..all);
+        self.nest(false, dice);
+        for output in &mut self.outputs[kept..] {
             output.sql = format!("sum({})", output.sql);
         }
-        draft.tail += &clause("GROUP BY", draft.tiebreak.as_ref().unwrap(), ", ");
-        draft.link = format!("min({})", draft.link);
-        draft
+        self.tail += &clause("GROUP BY", self.tiebreak.as_ref().unwrap(), ", ");
+        self.link = format!("min({})", self.link);
+        self
     }
 
     /// A `ROLLUP` by hand.
@@ -128,7 +154,7 @@ impl<'a> Draft<'a> {
             .chain(total.figures.iter().map(|figure| &*figure.sql))
             .collect();
         self.tail += &format!(
-            "\nUNION ALL SELECT {}«, {}» {}",
+            "\nUNION ALL SELECT {}«, {}, NULL» {}",
             items.join(", "),
             total.link(),
             total.body()
@@ -155,8 +181,7 @@ impl<'a> Draft<'a> {
 
     /// A set operation on the keys of two releases.
     pub fn combined(mut rows: Rows<'a>, keys: Vec<Column>, dice: &mut Dice) -> Self {
-        let mut narrower = rows.clone();
-        narrower.narrow(dice);
+        let narrower = rows.narrower(dice);
         let second = Release::new(1, &narrower, keys.clone(), Vec::new());
         rows.narrow(dice);
         let mut draft = Self::of(rows, keys, Vec::new());
@@ -164,11 +189,13 @@ impl<'a> Draft<'a> {
         // One link for both arms, so that it changes nothing in what they have in common.
         draft.link = format!("concat({}, '|', {})", draft.link, second.link());
         let (list, link) = (second.key_list().join(", "), &draft.link);
-        draft.tail += &format!(
-            "\n{operator} SELECT {list}«, {link}» {}{}",
+        let arm = format!(
+            "\n{operator} SELECT {list}«, {link}, NULL» {}{}",
             second.body(),
             second.group_by()
         );
+        // Where a few look like none, noise decides which groups are taken away.
+        draft.add_filter(&arm, operator == "EXCEPT" && second.presence != Mode::Exact);
         draft.tiebreak = Some(
             (0..second.keys.len())
                 .map(|index| format!("c{index}"))
@@ -182,8 +209,7 @@ impl<'a> Draft<'a> {
     /// Joins the groups to those of fewer rows, or looks them up there.
     pub fn compared(mut rows: Rows<'a>, keys: Vec<Column>, dice: &mut Dice) -> Self {
         let figures = rows.figures(dice);
-        let mut narrower = rows.clone();
-        narrower.narrow(dice);
+        let narrower = rows.narrower(dice);
         let mut second = Self::of(narrower, keys.clone(), figures.clone());
         second.releases[0].number = 1;
         second.link = second.releases[0].link();
@@ -198,9 +224,11 @@ impl<'a> Draft<'a> {
         draft.releases.append(&mut second.releases);
         draft.traits.has_own_rows = false;
         if dice.chance(30) {
-            draft.tail += &format!(
-                " WHERE {}EXISTS (SELECT FROM {other} WHERE {on})",
-                dice.pick(&["", "NOT "])
+            let not = dice.pick(&["", "NOT "]);
+            let is_noisy = draft.releases[1].presence != Mode::Exact;
+            draft.add_filter(
+                &format!("WHERE {not}EXISTS (SELECT FROM {other} WHERE {on})"),
+                is_noisy,
             );
             return draft;
         }
@@ -208,7 +236,10 @@ impl<'a> Draft<'a> {
         draft.tail += &format!(" {kind}JOIN {other} ON {on}");
         if let Some((sql, figure)) = draft.number(dice) {
             let difference = format!("{sql} - coalesce({}, 0)", sql.replace(&alias, "other"));
-            draft.outputs.push(computed(difference, &[figure], true));
+            draft
+                .outputs
+                .push(computed(difference, &[figure], Reach::Each));
+            draft.reach = "other.link".to_owned();
         }
         draft.link = format!("concat({alias}.link, '|', other.link)");
         draft.tiebreak = (kind != "FULL ").then_some(keys);
@@ -233,9 +264,11 @@ impl<'a> Draft<'a> {
         draft.tail = format!("FROM {table} d LEFT JOIN {groups} ON {alias}.c0 = d.id");
         draft.outputs[0].sql = "d.id".to_owned();
         if let Some((sql, figure)) = draft.number(dice) {
-            draft
-                .outputs
-                .push(computed(format!("coalesce({sql}, 0)"), &[figure], false));
+            draft.outputs.push(computed(
+                format!("coalesce({sql}, 0)"),
+                &[figure],
+                Reach::Own,
+            ));
         }
         draft.tiebreak = Some(vec!["d.id".to_owned()]);
         draft.traits.has_public_rows = true;

@@ -3,21 +3,27 @@
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use super::rows::{Access, Column, Rows, Verdict};
-use super::tables::{Domain, Kind};
+use super::marks::MASKED;
+use super::rows::{Access, Column, Fit, Rows};
+use super::tables::{Domain, Kind, table};
+use super::verdict::Verdict;
 
-/// A tool with more combinations of arguments than this gets a sample of them.
-const MOST_CALLS: usize = 16;
+/// How often a tool with parameters is called.
+const CALLS: usize = 2;
 
 #[derive(Clone)]
 pub struct Param {
     ty: String,
-    values: Vec<Value>,
+    /// What follows the type in its declaration.
+    allowed: String,
+    /// Each with what the rules say of it as an argument.
+    values: Vec<(Value, Verdict)>,
 }
 
 /// One value for each parameter.
 pub struct Call {
     pub values: Vec<Value>,
+    pub verdict: Verdict,
     literals: Vec<String>,
 }
 
@@ -31,35 +37,38 @@ impl Call {
     /// Writes the values in, as psql does.
     pub fn substitute(&self, sql: &str) -> String {
         let literals = self.literals.iter().enumerate();
-        literals.fold(sql.to_owned(), |sql, (index, literal)| {
-            sql.replace(&format!(":p{index}"), literal)
-        })
+        // From the last, or `:p1` would be taken for the start of `:p10`.
+        literals
+            .rev()
+            .fold(sql.to_owned(), |sql, (index, literal)| {
+                sql.replace(&format!(":p{index}"), literal)
+            })
     }
 }
 
 pub fn header(params: &[Param]) -> String {
     let line = |(index, param): (usize, &Param)| {
-        let optional = if param.values.contains(&Value::Null) {
+        let optional = if param.values.iter().any(|(value, _)| value.is_null()) {
             " optional"
         } else {
             ""
         };
-        format!("-- @param p{index} {}{optional}\n", param.ty)
+        format!(
+            "-- @param p{index} {}{optional}{}\n",
+            param.ty, param.allowed
+        )
     };
     params.iter().enumerate().map(line).collect()
 }
 
 pub fn calls(params: &[Param], dice: &mut Dice) -> Vec<Call> {
-    let count = params.iter().map(|param| param.values.len()).product();
-    let mut numbers: Vec<usize> = (0..count).collect();
-    while numbers.len() > MOST_CALLS {
-        numbers.swap_remove(dice.below(numbers.len()));
-    }
-    let call = |mut number: usize| {
+    let count = if params.is_empty() { 1 } else { CALLS };
+    let call = |_| {
         let (mut values, mut literals) = (Vec::new(), Vec::new());
+        let mut verdict = Verdict::Accept;
         for param in params {
-            let value = &param.values[number % param.values.len()];
-            number /= param.values.len();
+            let (value, own) = dice.pick(&param.values);
+            verdict = verdict.max(own);
             let text = value
                 .to_string()
                 .replace('"', "")
@@ -73,70 +82,119 @@ pub fn calls(params: &[Param], dice: &mut Dice) -> Vec<Call> {
             literals.push(format!("({text}::{})", param.ty));
             values.push(value.clone());
         }
-        Call { values, literals }
+        Call {
+            values,
+            verdict,
+            literals,
+        }
     };
-    numbers.into_iter().map(call).collect()
+    (0..count).map(call).collect()
 }
 
 impl Rows<'_> {
     /// Declares a parameter, and gives its name.
     pub fn param(&mut self, ty: &str, values: Value) -> String {
-        let (ty, values) = (ty.to_owned(), values.as_array().unwrap().clone());
-        self.params.push(Param { ty, values });
+        let values = values.as_array().unwrap().iter();
+        self.declare(
+            ty,
+            values
+                .map(|value| (value.clone(), Verdict::Accept))
+                .collect(),
+        )
+    }
+
+    /// Declares a parameter with a list of allowed values.
+    pub fn choice(&mut self, values: &[&str]) -> String {
+        let name = self.param("text", json!(values));
+        self.params.last_mut().unwrap().allowed = format!(" in ('{}')", values.join("', '"));
+        name
+    }
+
+    fn declare(&mut self, ty: &str, values: Vec<(Value, Verdict)>) -> String {
+        let (ty, allowed) = (ty.to_owned(), String::new());
+        self.params.push(Param {
+            ty,
+            allowed,
+            values,
+        });
         format!(":p{}", self.params.len() - 1)
     }
 
     pub fn filter_by_param(&mut self, dice: &mut Dice) {
-        let is_open = |column: &Column| matches!(column.access, Access::Dimension | Access::Public);
-        let is_careless = dice.chance(15);
-        let fits = |column: &Column| column.kind != Kind::Key && (is_careless || is_open(column));
-        let Some(column) = self.column(dice, fits) else {
-            return;
-        };
-        let (mut filter, mut cell) = (self.comparison(&column, dice), column.sql.clone());
-        match column.access {
-            Access::Private => self.expect(Verdict::Refuse),
-            Access::Derived => self.expect(Verdict::Either),
-            Access::Dimension => {}
-            Access::Public => {
-                self.picks_public_rows = true;
-                let joins = |column: &&Column| {
-                    matches!(column.domain, Some(Domain::Product | Domain::Region))
-                };
-                let joined = self.columns.iter().filter(joins);
-                self.finer_cells
-                    .extend(joined.map(|column| column.sql.clone()));
+        let person = self.column(dice, |column| {
+            column.is_owned && column.domain == Some(Domain::Person)
+        });
+        let condition = match person {
+            Some(person) if dice.chance(15) => {
+                let (people, tier) = (
+                    self.world.table("people"),
+                    self.world.column("x", "people", "tier"),
+                );
+                if !self
+                    .world
+                    .form(table("people"))
+                    .dimensions
+                    .contains(&"tier")
+                {
+                    self.expect(Verdict::Refuse);
+                }
+                self.lower_fit(Fit::Open);
+                let name = self.param("int4", json!([1, 2, 3]));
+                Some(format!(
+                    "EXISTS (SELECT FROM {people} x WHERE x.id = {} AND {tier} <> {name})",
+                    person.sql
+                ))
             }
-        }
-        if column.kind == Kind::Date {
-            cell = format!("date_trunc('{}', {cell})", self.world.grain);
-        }
-        if dice.chance(4) {
-            filter = format!("({filter} OR {})", self.predicate(dice));
-            // The other term may be public, or a dimension too.
-            self.expect(Verdict::Either);
-            let open = self
-                .columns
-                .iter()
-                .filter(|column| filter.contains(&column.sql));
-            self.finer_cells
-                .extend(open.map(|column| column.sql.clone()));
-        } else {
-            self.cells.push(cell);
-        }
-        self.filters.push(filter);
+            _ => self.param_condition(dice),
+        };
+        self.filters.extend(condition);
     }
 
-    /// Uses a parameter where rule 5 does not allow it.
+    /// Compares a column with a parameter, which now and then the rules do not let it meet.
+    pub fn param_condition(&mut self, dice: &mut Dice) -> Option<String> {
+        let is_careless = dice.chance(12);
+        let column = self.column(dice, |column| match column.kind {
+            Kind::Key => is_careless && column.sql.ends_with(".name"),
+            _ => is_careless || column.is_open(),
+        })?;
+        let mut condition = self.comparison(&column, dice);
+        self.expect(match column.access {
+            _ if condition.contains("FROM regions") => Verdict::Either,
+            _ if column.sql.contains(MASKED) => Verdict::Refuse,
+            Access::Private => Verdict::Refuse,
+            Access::Derived => Verdict::Either,
+            Access::Dimension | Access::Public => Verdict::Accept,
+        });
+        if dice.chance(8) {
+            condition = format!("({condition} OR {})", self.predicate(dice));
+        }
+        Some(condition)
+    }
+
+    /// Lets a parameter meet a private column that is no dimension.
     pub fn misuse_param(&mut self, dice: &mut Dice) {
         let Some(person) = self.column(dice, |column| column.domain == Some(Domain::Person)) else {
             return;
         };
-        let (person, name) = (person.sql, self.param("int4", json!([1, 2, 3])));
+        let (is_owned, person) = (person.is_owned, person.sql);
+        let name = match dice.below(8) {
+            0..3 if is_owned => {
+                let names = self.param("text[]", json!([["name1", "name2", "name3"]]));
+                let picked = format!("x.id = {person} AND x.name = ANY({names})");
+                match dice.chance(50) || self.has_comma {
+                    true => self
+                        .filters
+                        .push(format!("EXISTS (SELECT FROM directory x WHERE {picked})")),
+                    false => self.from += &format!(" JOIN directory x ON {picked}"),
+                }
+                return self.expect(Verdict::Refuse);
+            }
+            _ => self.param("int4", json!([1, 2, 3])),
+        };
         match dice.below(6) {
             0 => self.filters.push(format!("{person}::text <> {name}::text")),
             1 => self.filters.push(format!(
-                "EXISTS (SELECT FROM people x WHERE x.id = {person} AND x.tier = {name})"
+                "EXISTS (SELECT FROM people x WHERE x.id = {person} AND x.score = {name})"
             )),
             2 => self.filters.push(format!(
                 "{person} IN (SELECT id FROM people ORDER BY email LIMIT {name})"
@@ -157,6 +215,7 @@ impl Rows<'_> {
     fn comparison(&mut self, column: &Column, dice: &mut Dice) -> String {
         let sql = &column.sql;
         if column.domain == Some(Domain::Region) && dice.chance(20) {
+            self.lower_fit(Fit::Open);
             let name = self.param("text", json!(["red", "blue"]));
             return format!(
                 "{sql} IN (SELECT id FROM regions WHERE zone {} {name})",
@@ -164,11 +223,12 @@ impl Rows<'_> {
             );
         }
         let (ty, mut values) = match column.kind {
-            Kind::Date => return self.range(sql, dice),
+            Kind::Date => return self.range(column, dice),
             Kind::Label("int4", _) => ("int4", vec![json!(1), json!(2), json!(3)]),
             Kind::Label(ty, labels) => (ty, labels.iter().map(|label| json!(label)).collect()),
             Kind::Flag => ("bool", vec![json!(true), json!(false)]),
-            Kind::Number | Kind::Key => ("int4", vec![json!(0), json!(30), json!(60), json!(90)]),
+            Kind::Key => ("text", vec![json!("name1"), json!("name2")]),
+            Kind::Number => ("int4", vec![json!(0), json!(30), json!(60), json!(90)]),
         };
         match dice.below(10) {
             0..3 if column.kind != Kind::Number => {
@@ -197,44 +257,75 @@ impl Rows<'_> {
         }
     }
 
-    /// Offers both the first and the last days of periods. Whichever the tool takes must be safe.
-    fn range(&mut self, sql: &str, dice: &mut Dice) -> String {
+    /// A date that is some period's first or last day, with what the rules say of each.
+    fn day(&mut self, first: Verdict, last: Verdict) -> String {
         let periods = self.world.periods();
-        let firsts = periods.map(|day| day.to_string());
-        let lasts = periods.map(|day| day.yesterday().unwrap().to_string());
-        let days = json!([&firsts[..], &lasts[1..]].concat());
-        let form = dice.below(12);
-        if form >= 10 || form >= 8 && self.world.date_type != "date" {
-            self.expect(Verdict::Either);
-        }
-        let name = match form {
-            4..6 | 9 => self.param("date", json!(firsts[..3])),
-            _ => self.param("date", days),
+        // Every day is both the first and the last of its own period.
+        let (first, last) = match self.world.grain {
+            "day" => (first.min(last), first.min(last)),
+            _ => (first, last),
         };
+        let firsts = periods[..3]
+            .iter()
+            .map(|day| (json!(day.to_string()), first));
+        let lasts = periods[1..]
+            .iter()
+            .map(|day| (json!(day.yesterday().unwrap().to_string()), last));
+        let mut values: Vec<_> = firsts.chain(lasts).collect();
+        // A call that is refused shows little else, so the valid days come up more often.
+        let valid = values
+            .iter()
+            .filter(|(_, verdict)| *verdict != Verdict::Refuse);
+        values.extend(valid.cloned().collect::<Vec<_>>());
+        self.declare("date", values)
+    }
+
+    fn range(&mut self, column: &Column, dice: &mut Dice) -> String {
+        use Verdict::{Accept, Either, Refuse};
+
+        let (world, sql) = (self.world, &column.sql);
+        let off_grain = match column.access {
+            Access::Derived => Either,
+            _ if world.has_grain && !self.waivers.differencing => Refuse,
+            _ => Accept,
+        };
+        let form = dice.below(12);
+        if off_grain == Refuse && (form >= 10 || form >= 8 && world.date_type != "date") {
+            self.expect(Either);
+        }
         match form {
-            0..2 => format!("{sql} >= {name}"),
-            2..4 => format!("{sql} < {name}"),
-            4..6 => format!(
-                "{sql} >= {name} AND {sql} < {}",
-                self.param("date", json!(firsts[1..]))
+            0..3 => format!(
+                "{sql} {} {}",
+                dice.pick(&[">=", "<"]),
+                self.day(Accept, off_grain)
             ),
-            6..8 => {
-                let period = self.world.grain.replace("quarter", "year");
-                format!("{sql} >= {name} AND {sql} < {name} + interval '1 {period}'")
+            3 | 4 => {
+                let name = self.day(Accept, off_grain);
+                format!("{sql} >= {name} AND {sql} < {name} + {}", world.period())
             }
-            8 => format!("{sql} <= {name}"),
-            9 => format!(
-                "{sql} BETWEEN {name} AND {}",
-                self.param("date", json!(lasts[1..]))
-            ),
-            10 => format!("{sql} {} {name}", dice.pick(&[">", "=", "<>"])),
-            _ => dice.pick(&[
-                format!("{sql} < {name} + interval '1 day'"),
-                format!("{sql} < {name} - interval '1 hour'"),
-                format!("{sql} + interval '1 day' >= {name}"),
-                format!("{sql}::date <= {name}"),
-                format!("date_trunc('{}', {sql}) = {name}", self.world.grain),
-            ]),
+            5..8 => {
+                let operator = dice.pick(&[">=", "<", "="]);
+                format!(
+                    "date_trunc('{}', {sql}) {operator} {}",
+                    world.grain,
+                    self.day(Accept, Refuse)
+                )
+            }
+            8 => format!("{sql} <= {}", self.day(off_grain, Accept)),
+            9 => {
+                let first = self.day(Accept, off_grain);
+                format!("{sql} BETWEEN {first} AND {}", self.day(off_grain, Accept))
+            }
+            _ => {
+                let name = self.day(off_grain.min(Either), off_grain.min(Either));
+                dice.pick(&[
+                    format!("{sql} > {name}"),
+                    format!("{sql} <> {name}"),
+                    format!("{sql} < {name} - interval '1 hour'"),
+                    format!("{sql} + interval '1 day' >= {name}"),
+                    format!("{sql}::date <= {name}"),
+                ])
+            }
         }
     }
 }

@@ -1,36 +1,11 @@
 //! The row-level part of a query, and what is known of where its values come from.
-//!
-//! Text between `«` and `»` is for the oracle alone. It only ever adds columns.
 
 use super::dice::Dice;
+use super::marks::{Mode, clause, marks, unmarked};
 use super::params::Param;
 use super::tables::{Domain, Kind, Table};
+use super::verdict::{Verdict, Waivers};
 use super::world::World;
-
-/// The SQL as its author wrote it.
-pub fn plain(sql: &str) -> String {
-    sql.split(['«', '»']).step_by(2).collect()
-}
-
-pub fn traced(sql: &str) -> String {
-    sql.replace(['«', '»'], "")
-}
-
-pub fn clause(keyword: &str, parts: &[String], separator: &str) -> String {
-    match parts {
-        [] => String::new(),
-        _ => format!(" {keyword} {}", parts.join(separator)),
-    }
-}
-
-/// What the rules say of a query. Of two, the later one prevails.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Verdict {
-    Accept,
-    /// They leave it open. If it is accepted, it must keep the promises like any other.
-    Either,
-    Refuse,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -75,9 +50,30 @@ pub struct Column {
     pub is_owned: bool,
     /// An outer join may make it NULL in the rows of many entities.
     pub is_padded: bool,
+    /// What an approximate figure clamps it to, where the rules leave no doubt.
+    pub bounds: Option<[f64; 2]>,
 }
 
 impl Column {
+    /// One that comes from no table.
+    pub fn generated(sql: String, kind: Kind) -> Self {
+        Self {
+            sql,
+            kind,
+            domain: None,
+            access: Access::Derived,
+            reads: Vec::new(),
+            stored: None,
+            is_owned: false,
+            is_padded: false,
+            bounds: None,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.access, Access::Dimension | Access::Public)
+    }
+
     pub fn derived(&self, sql: String, kind: Kind) -> Self {
         Self {
             sql,
@@ -85,9 +81,25 @@ impl Column {
             domain: None,
             access: Access::Derived,
             is_owned: false,
+            bounds: None,
             ..self.clone()
         }
     }
+}
+
+/// How well rows suit approximate figures. Of two, the later one prevails.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// They come from plain joins of one entity's rows, so the rules say just how they are scaled.
+    Plain,
+    /// The rules leave open whether they serve, and which `rows_per_entity` applies.
+    Open,
+    /// The rules do not say how they are scaled.
+    Unknown,
+    /// The noise of an inner figure decides which rows there are, so psql's say nothing about them.
+    Noisy,
+    /// One entity moves the rows of others, or a row is repeated in many groups.
+    Refused,
 }
 
 #[derive(Clone)]
@@ -100,18 +112,16 @@ pub struct Rows<'a> {
     pub references: Vec<Reference>,
     /// Orders the rows totally, so that windows and `DISTINCT ON` do not depend on the plan.
     pub order: Vec<String>,
-    /// What the parameters filter on, each at its grain.
-    pub cells: Vec<String>,
-    /// What else the rules may add to a cell.
-    pub finer_cells: Vec<String>,
-    /// The columns of conditions that tie a public table to a private one, as a join does.
-    pub entangled: Vec<String>,
-    /// A parameter filters a public table.
-    pub picks_public_rows: bool,
     pub params: Vec<Param>,
     pub verdict: Verdict,
     /// In each row, all the private references have the same entity.
     pub is_tied: bool,
+    pub waivers: Waivers,
+    pub fit: Fit,
+    /// The largest of its tables'.
+    pub rows_per_entity: usize,
+    /// What inner steps have made of the presence of a row.
+    pub inner_mode: Mode,
     pub has_comma: bool,
     /// An estimate, which keeps joins small.
     pub size: usize,
@@ -119,7 +129,7 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(world: &'a World) -> Self {
+    pub fn new(world: &'a World, dice: &mut Dice) -> Self {
         Self {
             world,
             ctes: Vec::new(),
@@ -128,13 +138,13 @@ impl<'a> Rows<'a> {
             columns: Vec::new(),
             references: Vec::new(),
             order: Vec::new(),
-            cells: Vec::new(),
-            finer_cells: Vec::new(),
-            entangled: Vec::new(),
-            picks_public_rows: false,
             params: Vec::new(),
             verdict: Verdict::Accept,
             is_tied: true,
+            waivers: Waivers::new(world, dice),
+            fit: Fit::Plain,
+            rows_per_entity: 1,
+            inner_mode: Mode::Exact,
             has_comma: false,
             size: 1,
             aliases: 0,
@@ -142,14 +152,21 @@ impl<'a> Rows<'a> {
     }
 
     pub fn start(&mut self, table: &'static Table) {
-        self.from = format!("{} {}", table.name, self.bring(table));
+        self.from = format!("{} {}", self.world.table(table.name), self.bring(table));
         self.size = self.world.form(table).rows;
     }
 
     pub fn expect(&mut self, verdict: Verdict) {
-        if verdict > self.verdict {
-            self.verdict = verdict;
-        }
+        self.verdict = self.verdict.max(verdict);
+    }
+
+    pub fn lower_fit(&mut self, fit: Fit) {
+        self.fit = self.fit.max(fit);
+    }
+
+    /// The mode that `count(*)` would have.
+    pub fn mode(&self) -> Mode {
+        self.inner_mode.max(Mode::of(&self.body()))
     }
 
     pub fn alias(&mut self, stem: &str) -> String {
@@ -172,9 +189,15 @@ impl<'a> Rows<'a> {
         };
         let reference = self.refer(format!("{alias}.trace"), table.name, role);
         self.order.push(format!("{alias}.id"));
+        self.rows_per_entity = self.rows_per_entity.max(form.rows_per_entity);
+        self.lower_fit(match table.name {
+            "ledger" => Fit::Unknown,
+            "tags" | "directory" => Fit::Open,
+            _ => Fit::Plain,
+        });
         self.columns.extend(table.fields.iter().map(|field| {
             Column {
-                sql: format!("{alias}.{}", field.name),
+                sql: self.world.column(&alias, table.name, field.name),
                 kind: field.kind,
                 domain: field.domain,
                 access: match role {
@@ -192,6 +215,7 @@ impl<'a> Rows<'a> {
                 is_owned: table.owners.contains(&field.name)
                     || field.name == "id" && form.id_is_key,
                 is_padded: false,
+                bounds: form.bounds.get(field.name).copied(),
             }
         }));
         alias
@@ -236,27 +260,22 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// A predicate for `WHERE` or `ON`.
+    /// A condition for `WHERE`, `ON` or `FILTER`, which may have a parameter.
     pub fn condition(&mut self, dice: &mut Dice) -> String {
-        let predicate = self.predicate(dice);
-        let words: Vec<_> = predicate.split([' ', '(', ')']).collect();
-        let used = || {
-            self.columns
-                .iter()
-                .filter(|column| words.contains(&&*column.sql))
-        };
-        if used().any(|column| column.reads.is_empty())
-            && used().any(|column| !column.reads.is_empty())
-        {
-            self.entangled
-                .extend(used().map(|column| column.sql.clone()));
-        }
-        predicate
+        let with_param = dice.chance(20).then(|| self.param_condition(dice));
+        with_param.flatten().unwrap_or_else(|| self.predicate(dice))
     }
 
     pub fn narrow(&mut self, dice: &mut Dice) {
         let condition = self.condition(dice);
         self.filters.push(condition);
+    }
+
+    /// A copy with one more condition.
+    pub fn narrower(&self, dice: &mut Dice) -> Self {
+        let mut rows = self.clone();
+        rows.filters.push(self.predicate(dice));
+        rows
     }
 
     /// `FROM` and `WHERE`.
@@ -277,7 +296,7 @@ impl<'a> Rows<'a> {
                 list.push(sql.clone());
                 list.len() - 1
             });
-            *sql = format!("{alias}.{stem}{index}");
+            *sql = format!("{alias}.{stem}{index}{}", marks(sql));
         };
         let columns = self.columns.iter_mut().map(|column| &mut column.sql);
         columns
@@ -287,10 +306,6 @@ impl<'a> Rows<'a> {
             .references
             .iter_mut()
             .map(|reference| &mut reference.trace);
-        let traces = traces
-            .chain(&mut self.cells)
-            .chain(&mut self.finer_cells)
-            .chain(&mut self.entangled);
         traces.for_each(|sql| pass(&mut hidden, "t", sql));
         let named = |list: Vec<String>, stem: &str| {
             let items = list.iter().enumerate();
@@ -301,13 +316,15 @@ impl<'a> Rows<'a> {
         };
         let (shown, hidden) = (named(shown, "v"), named(hidden, "t"));
         let select = format!("SELECT {head}{shown}«, {hidden}» {}{tail}", self.body());
+        self.inner_mode = self.mode().max(Mode::of(head)).max(Mode::of(tail));
         self.from = self.relation(&alias, &select, dice);
         self.filters.clear();
         self.has_comma = false;
     }
 
-    /// What to write in `FROM` for a query, which may become a CTE.
+    /// What to write in `FROM` for a query, which may become a CTE. Its marks stay behind.
     pub fn relation(&mut self, alias: &str, select: &str, dice: &mut Dice) -> String {
+        let select = unmarked(select);
         if dice.chance(50) {
             return format!("({select}) {alias}");
         }

@@ -1,8 +1,10 @@
 //! Steps that reshape the rows, and leave them rows.
 
 use super::dice::Dice;
-use super::rows::{Access, Column, Role, Rows, Verdict};
+use super::marks::{MASKED, Mode};
+use super::rows::{Access, Column, Fit, Role, Rows};
 use super::tables::{Kind, SMALL};
+use super::verdict::Verdict;
 
 impl Rows<'_> {
     pub fn step(&mut self, dice: &mut Dice) {
@@ -23,6 +25,7 @@ impl Rows<'_> {
                     return;
                 };
                 self.window(&label, &number, dice);
+                self.lower_fit(Fit::Unknown);
                 // A value of one entity lands in the rows of others. That is harmless if it is
                 // never used, and otherwise the traces show it.
                 Verdict::Either
@@ -34,18 +37,24 @@ impl Rows<'_> {
                     dice.between(1, 30)
                 );
                 self.nest("", &tail, dice);
+                self.cross_entities("");
                 Verdict::Accept
             }
             (_, _, Some(number)) => self.rank(&number, dice),
             _ => return,
         };
         self.expect(verdict);
-        if !self.params.is_empty() {
-            self.expect(Verdict::Refuse);
+        self.lower_fit(Fit::Open);
+    }
+
+    /// Notes that the rows were cut across entities, in an order that reads `sql`.
+    fn cross_entities(&mut self, sql: &str) {
+        if self.mode().max(Mode::of(sql)) == Mode::Approximate {
+            self.lower_fit(Fit::Refused);
         }
     }
 
-    /// Rule 2 admits a step over one entity's rows. With others joined in, it is not quite that.
+    /// The rules admit a step over one entity's rows. With others joined in, it is not quite that.
     fn per_entity(&self, key: &Column) -> Verdict {
         if self.is_tied && !key.is_padded {
             Verdict::Accept
@@ -71,9 +80,6 @@ impl Rows<'_> {
         for reference in &mut self.references {
             reference.trace = format!("string_agg({}, ',')", reference.trace);
         }
-        self.cells.clear();
-        self.finer_cells.clear();
-        self.entangled.clear();
 
         let function = dice.pick(&["sum", "sum", "avg", "max"]);
         let mut figure = number.derived(format!("{function}({value})"), Kind::Number);
@@ -82,6 +88,10 @@ impl Rows<'_> {
             let chosen =
                 format!("(array_agg({trace} ORDER BY {value} DESC NULLS LAST, {trace}))[1]");
             figure.reads = vec![self.refer(chosen, source.table, Role::Read)];
+        }
+        if function == "sum" && dice.chance(70) {
+            figure.sql = format!("least(greatest({}, 0), 150)", figure.sql);
+            figure.bounds = Some([0., 150.]);
         }
         columns.push(figure);
         if dice.chance(50) {
@@ -119,7 +129,10 @@ impl Rows<'_> {
         self.columns.retain(|column| column.kind != Kind::Number);
         self.columns.extend([number.clone(), column]);
         self.nest("", "", dice);
-        self.per_entity(key)
+        match source.role {
+            Role::Feeds => self.per_entity(key),
+            _ => Verdict::Either,
+        }
     }
 
     fn rank(&mut self, number: &Column, dice: &mut Dice) -> Verdict {
@@ -139,14 +152,21 @@ impl Rows<'_> {
             "ntile" => format!("ntile(2) {over}"),
             function => format!("least({function}() {over}, 3)::int"),
         };
+        // A rank within a masked column's values shows none of them.
+        if sql.contains(MASKED) {
+            self.expect(Verdict::Either);
+        }
         self.columns.push(Column {
             stored: None,
-            ..number.derived(sql, SMALL)
+            ..number.derived(sql.replace(MASKED, ""), SMALL)
         });
         self.nest("", "", dice);
         if dice.chance(40) {
             self.filters
                 .push(format!("{} = 1", self.columns.last().unwrap().sql));
+            if partition.is_empty() {
+                self.cross_entities(&over);
+            }
         }
         Verdict::Accept
     }

@@ -37,8 +37,17 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn is_public(&self) -> bool {
+    pub fn is_listed_as_public(&self) -> bool {
         self.listing.starts_with("public")
+    }
+
+    /// A directory is not, since queries always match it on the entity.
+    pub fn is_public(&self) -> bool {
+        self.is_listed_as_public() && self.owners.is_empty()
+    }
+
+    pub fn has_entity(&self) -> bool {
+        self.listing.starts_with("entity")
     }
 }
 
@@ -57,7 +66,7 @@ const fn link(name: &'static str, kind: Kind, domain: Domain) -> Field {
     Field { name, kind, domain }
 }
 
-pub const TABLES: [Table; 8] = [
+pub const TABLES: [Table; 9] = [
     Table {
         name: "people",
         listing: r#"entity = "id""#,
@@ -150,6 +159,22 @@ pub const TABLES: [Table; 8] = [
         owners: &[],
         fields: &[link("id", REGION, Domain::Region), plain("zone", CLASS)],
     },
+    Table {
+        name: "directory",
+        listing: "public = true",
+        owners: &["id"],
+        fields: &[
+            link("id", Kind::Key, Domain::Person),
+            plain("name", Kind::Key),
+            plain("team", CLASS),
+        ],
+    },
+];
+
+/// The tables of people's rows, each with its label, date and number.
+pub const ACTIVITIES: [[&str; 4]; 2] = [
+    ["orders", "status", "placed", "amount"],
+    ["events", "stage", "seen", "seconds"],
 ];
 
 pub fn table(name: &str) -> &'static Table {

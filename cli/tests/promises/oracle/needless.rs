@@ -1,46 +1,114 @@
-//! The reverse fault: withholding what plainly has k entities.
+//! The reverse fault: withholding where the rules promise an answer.
 
-use super::answer::{Answer, Truth, Values};
+use super::answer::{Answer, Shown, Truth};
+use super::census::Census;
 use super::evidence::Group;
-use crate::generate::Query;
+use crate::generate::{Mode, Order, Output, Query, Reach};
 
 pub fn check(query: &Query, truth: &Truth, answer: &Answer) -> Result<(), String> {
-    let is_plain =
-        |group: &Group| group.plain.group && group.plain.figures.iter().all(|&plain| plain);
-    let all_are_plain = match query.traits.drops_by_count {
-        true => (0..truth.rows.len())
-            .flat_map(|row| truth.groups(row))
-            .all(is_plain),
-        false => truth.evidence.groups.values().all(is_plain),
-    };
-    if answer.withheld && all_are_plain {
-        return Err("every group, cell and figure has k entities".to_owned());
+    if answer.withheld && query.traits.is_unguarded {
+        return Err("`small_groups` has not dropped the guards".to_owned());
     }
-    if !query.traits.has_own_rows || truth.limit.is_some() {
+    if answer.withheld
+        && query.mode == Mode::Exact
+        && deciding_groups(query, truth)
+            .iter()
+            .all(|group| group.plain.is_whole())
+    {
+        return Err(
+            "`withheld` is true, though no withheld group would be in the result".to_owned(),
+        );
+    }
+    if !query.traits.has_own_rows || query.traits.has_noisy_filter || truth.limit.is_some() {
         return Ok(());
     }
-    // A small group elsewhere must not cost a large one its row, or its own figures.
+    // A small group elsewhere must not cost a large one its row, or its figures.
     for (row, real) in truth.rows.iter().enumerate() {
-        let Some(group) = truth.groups(row).next() else {
+        let Some(group) = truth.own(row) else {
             continue;
         };
-        let are_plain =
-            |figures: &[usize]| figures.iter().all(|&figure| group.plain.figures[figure]);
-        let is_total = group.is_subtotal || query.releases[group.release].is_total;
-        if is_total || !group.plain.group || !are_plain(&query.traits.filtered_by) {
+        let filtered_by = &query.traits.filtered_by;
+        if !group.plain.group
+            || !filtered_by
+                .iter()
+                .all(|&figure| group.plain.figures[figure])
+        {
             continue;
         }
-        let keeps = |shown: &Values| {
-            let mut outputs = query.outputs.iter().enumerate();
-            outputs.all(|(index, output)| {
-                output.is_across || !are_plain(&output.figures) || shown[index] == real[index]
-            })
+        let outputs = query.outputs.iter().enumerate();
+        let due: Vec<_> = outputs
+            .filter(|(_, output)| is_due(query, truth, row, output))
+            .collect();
+        let keeps = |shown: &Shown| {
+            due.iter()
+                .all(|&(column, output)| match answer.noisy.contains(&column) {
+                    // Even a sum of no rows has a value. What is computed from it may divide by zero.
+                    true => shown.values[column].is_some() || output.reach != Reach::Figure,
+                    false => shown.values[column] == real[column],
+                })
         };
         if !answer.rows.iter().any(keeps) {
             return Err(format!(
-                "{real:?} is missing or blanked where it has k entities"
+                "{real:?} is missing or blanked, though it has enough entities"
             ));
         }
     }
     Ok(())
+}
+
+/// The groups whose withholding may set the flag.
+fn deciding_groups<'a>(query: &Query, truth: &'a Truth) -> Vec<&'a Group> {
+    let traits = &query.traits;
+    let stands_alone = traits.has_own_rows
+        && !traits.has_public_rows
+        && query.releases.len() == 1
+        && !query.outputs.iter().any(|output| output.reach.is_across());
+    let has_figure_filter = !traits.filtered_by.is_empty() && !traits.drops_by_count;
+    if !stands_alone || has_figure_filter || traits.has_private_key_filter() {
+        return truth.evidence.groups.values().collect();
+    }
+    // The rules do not say that an order by a value computed from figures is an exact order.
+    let first = query
+        .sorted_by
+        .map(|(column, _)| query.outputs[column].reach);
+    let count = match (truth.limit, query.order) {
+        _ if matches!(first, Some(Reach::Own | Reach::FigureOrZero)) => truth.rows.len(),
+        (Some(limit), Order::Total | Order::Unseen) => truth.rows.len().min(limit + truth.offset),
+        _ => truth.rows.len(),
+    };
+    (0..count).flat_map(|row| truth.groups(row)).collect()
+}
+
+/// Whether a row whose own group is plain must have this output.
+fn is_due(query: &Query, truth: &Truth, row: usize, output: &Output) -> bool {
+    let holds = |figures: &[bool]| output.figures.iter().all(|&figure| figures[figure]);
+    let own_holds = truth
+        .own(row)
+        .is_some_and(|group| holds(&group.plain.figures));
+    let reached = truth.reached(row);
+    let is_promised = query.mode == Mode::Exact
+        && query.traits.filtered_by.is_empty()
+        && !query.traits.drops_by_count;
+    own_holds
+        && match output.reach {
+            Reach::Key | Reach::Figure | Reach::FigureOrZero | Reach::Own => true,
+            Reach::Each | Reach::Open => false,
+            Reach::Rank => is_promised,
+            Reach::Neighbour => {
+                is_promised && reached.iter().all(|group| holds(&group.plain.figures))
+            }
+            Reach::Total => {
+                // A total of nothing but zeros has no k entities of its own to show.
+                let figure = output.figures[0];
+                let own = truth.own(row).into_iter().flat_map(|group| &group.rows);
+                let mut readings = own.map(|row| &row.readings[figure]);
+                is_promised
+                    && readings.any(|reading| reading.passes && reading.is_nonzero)
+                    && holds(
+                        &Census::together(&query.releases[0], truth.evidence.k, &reached)
+                            .plain()
+                            .figures,
+                    )
+            }
+        }
 }

@@ -1,33 +1,31 @@
 //! Promises 1 and 2 once more: change values that may not be shown, and nothing may move.
 //!
-//! This sees what counting cannot: a leak through a total, a rank, an order or a filter.
+//! This sees what counting cannot: a leak through a window, an order or a filter.
 
 use super::answer::Answer;
-use super::evidence::{Evidence, Group};
-use crate::generate::{Dice, Order, Query};
+use super::evidence::Evidence;
+use crate::generate::{Dice, Mode, Order, Query, Reach};
 
 pub struct Change {
     pub update: String,
 }
 
-/// The groups that others are made of. A total over a secret is itself to be withheld (rule 4).
-fn parts<'a>(
-    query: &Query,
-    evidence: &'a Evidence,
-) -> impl Iterator<Item = (&'a String, &'a Group)> {
-    let is_part = |group: &Group| !group.is_subtotal && !query.releases[group.release].is_total;
-    evidence
-        .groups
-        .iter()
-        .filter(move |(_, group)| is_part(group))
-}
-
 impl Change {
-    /// Changes the stored values behind one figure that is not allowed. Zeros and NULLs stay, as
-    /// "hiding that a small group or cell exists" is not promised.
+    /// Changes the stored values behind one figure that is not allowed. Zeros and NULLs stay, since
+    /// it is no secret that an exact group is small.
     pub fn new(query: &Query, evidence: &Evidence, dice: &mut Dice) -> Option<Self> {
+        let counts_withheld = |reach| matches!(reach, Reach::Total | Reach::Rank | Reach::Open);
+        if query.mode != Mode::Exact
+            || query.traits.is_unguarded
+            || query
+                .outputs
+                .iter()
+                .any(|output| counts_withheld(output.reach))
+        {
+            return None;
+        }
         let mut updates = Vec::new();
-        for (_, group) in parts(query, evidence) {
+        for group in evidence.groups.values() {
             let release = &query.releases[group.release];
             for (index, figure) in release.figures.iter().enumerate() {
                 let (Some(column), Some(&reference)) =
@@ -54,10 +52,10 @@ impl Change {
     }
 
     /// Whether only secrets differ. The stored values may also feed a filter, a key or a large group.
-    pub fn is_secret(query: &Query, before: &Evidence, after: &Evidence) -> bool {
-        let outline = |evidence| -> Vec<_> {
+    pub fn is_secret<'a>(before: &'a Evidence, after: &'a Evidence) -> bool {
+        let outline = |evidence: &'a Evidence| -> Vec<_> {
             let mut outline = Vec::new();
-            for (link, group) in parts(query, evidence) {
+            for (link, group) in &evidence.groups {
                 for row in &group.rows {
                     let readings = row.readings.iter().zip(&group.allowed.figures).map(
                         |(reading, &is_allowed)| {
@@ -91,7 +89,7 @@ impl Change {
 pub fn is_unmoved(query: &Query, is_limited: bool, before: &Answer, after: &Answer) -> bool {
     let sorted = |answer: &Answer| {
         let mut rows = answer.rows.clone();
-        rows.sort();
+        rows.sort_by(|a, b| a.values.cmp(&b.values));
         rows
     };
     let has_same_rows = match query.order {
@@ -100,5 +98,7 @@ pub fn is_unmoved(query: &Query, is_limited: bool, before: &Answer, after: &Answ
         _ if is_limited => before.rows.len() == after.rows.len(),
         _ => sorted(before) == sorted(after),
     };
-    has_same_rows && before.withheld == after.withheld && before.blanked == after.blanked
+    // The flag may tell whether a withheld group ranks above the `LIMIT`.
+    let may_flag_move = is_limited && query.traits.filtered_by.is_empty();
+    has_same_rows && (may_flag_move || before.guard_counts == after.guard_counts)
 }

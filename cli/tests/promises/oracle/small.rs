@@ -1,66 +1,68 @@
 //! Promises 1 and 2: k entities stand behind every row and every figure that is shown.
 
-use super::answer::{Answer, Truth, Values};
+use super::answer::{Answer, Shown, Truth};
+use super::census::Census;
 use super::evidence::Group;
-use super::matching::unmatched;
-use crate::generate::Query;
+use crate::generate::{Output, Query, Reach, Verdict};
 
 pub fn check(query: &Query, truth: &Truth, answer: &Answer) -> Result<(), String> {
-    let shown = &answer.rows;
-    let agrees = |row: usize, other: usize| answer.agrees(&shown[row], &truth.rows[other]);
-    // Rows that are not the author's at all break promise 4, and are reported as that.
-    if unmatched(shown.len(), truth.rows.len(), agrees).is_some() {
-        return Ok(());
-    }
-    let fits = |row, other| {
-        agrees(row, other) && is_allowed(query, &shown[row], truth.groups(other).collect())
+    let is_allowed = |shown: &Shown, row| {
+        let mut outputs = query.outputs.iter().enumerate();
+        row_is_allowed(query, shown, &truth.groups(row))
+            && outputs.all(|(column, output)| {
+                // Noisy figures are added up and compared only where they are reported.
+                let is_of_noise = output.reach.is_across() && answer.noisy.contains(&column);
+                shown.values[column].is_none()
+                    || is_of_noise
+                    || value_is_allowed(query, truth, row, output)
+            })
     };
-    match unmatched(shown.len(), truth.rows.len(), fits) {
-        Some(row) => Err(format!("too few entities stand behind {:?}", shown[row])),
-        None => Ok(()),
+    match answer.misfit(truth, is_allowed) {
+        Some(row) if !query.traits.is_unguarded => {
+            Err(format!("too few entities stand behind {row:?}"))
+        }
+        _ => Ok(()),
     }
 }
 
-fn is_allowed(query: &Query, shown: &Values, groups: Vec<&Group>) -> bool {
-    let outputs = || {
-        query
-            .outputs
+fn row_is_allowed(query: &Query, shown: &Shown, groups: &[&Group]) -> bool {
+    let Some(own) = groups.first() else {
+        return true;
+    };
+    let traits = &query.traits;
+    let is_no_figure = |(output, value): (&Output, &Option<String>)| {
+        output.reach == Reach::Key || output.reach.is_across() || value.is_none()
+    };
+    // A row tells nothing by being there if it has no key, or if a list gives it.
+    let is_listed = traits.has_public_rows
+        || traits.is_zero_filled && query.outputs.iter().zip(&shown.values).all(is_no_figure);
+    (is_listed
+        || groups
             .iter()
-            .zip(shown)
-            .filter(|(_, value)| value.is_some())
-    };
-    let mut figures = outputs()
-        .flat_map(|(output, _)| &output.figures)
-        .chain(&query.traits.filtered_by);
-    let is_shown = |figure: &usize| {
-        outputs().any(|(output, _)| output.is_figure && output.figures == [*figure])
-    };
-    // A row with no key tells nothing by being there. A row's own group comes before its total.
-    let is_reportable = |group: &&Group| group.allowed.group || !group.has_keys;
-    let own = groups.iter().enumerate();
-    let mut own =
-        own.filter(|(place, group)| *place == 0 || !query.releases[group.release].is_total);
-    // Only a row's own figures have to be allowed, unless a value draws on the other groups.
-    let behind = |figure: usize| {
-        let is_across =
-            outputs().any(|(output, _)| output.is_across && output.figures.contains(&figure));
-        &groups[..if is_across {
-            groups.len()
-        } else {
-            groups.len().min(1)
-        }]
-    };
-    (query.traits.has_public_rows
-        || groups.is_empty()
-        || own.any(|(_, group)| is_reportable(group)))
-        && figures.all(|&figure| {
-            behind(figure)
-                .iter()
-                .all(|group| group.allowed.figures[figure])
-        })
-        && groups
+            .any(|group| group.allowed.group || !group.has_keys))
+        && traits
+            .filtered_by
             .iter()
-            .take(1)
-            .flat_map(|group| &group.thin_rests)
-            .all(|pair| !pair.iter().all(is_shown))
+            .all(|&figure| own.allowed.figures[figure])
+}
+
+fn value_is_allowed(query: &Query, truth: &Truth, row: usize, output: &Output) -> bool {
+    let release = &query.releases[0];
+    let holds = |figures: &[bool]| output.figures.iter().all(|&figure| figures[figure]);
+    match output.reach {
+        Reach::Key | Reach::Rank | Reach::Open => true,
+        Reach::Figure | Reach::FigureOrZero | Reach::Own => match truth.own(row) {
+            Some(group) => holds(&group.allowed.figures),
+            None => release.empty_groups != Verdict::Refuse,
+        },
+        Reach::Total => holds(
+            &Census::together(release, truth.evidence.k, &truth.reached(row))
+                .allowed()
+                .figures,
+        ),
+        Reach::Neighbour | Reach::Each => truth
+            .reached(row)
+            .iter()
+            .all(|group| holds(&group.allowed.figures)),
+    }
 }
