@@ -38,8 +38,9 @@ impl Rows<'_> {
                 let common = across(format!(
                     "SELECT {label} FROM {table} GROUP BY 1 HAVING count(*) > 4"
                 ));
-                // A key that is filtered so tells of the other table's entities.
+                // The filter may tell of the other table's entities, so a guard may count those too.
                 self.expect(Verdict::Either);
+                self.refer("'x0:0:1'".to_owned(), "", Role::Near);
                 format!("{} IN ({common})", status.sql)
             }
             (1, _, Some(own)) => {
