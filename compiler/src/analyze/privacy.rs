@@ -120,11 +120,22 @@ pub struct Privacy {
 
 /// The analyses that this one builds on.
 #[derive(Clone, Copy)]
-pub struct Known<'a>(pub &'a Index<'a>, pub &'a Entities, pub &'a Exposures);
+struct Known<'a> {
+    index: &'a Index<'a>,
+    entities: &'a Entities,
+    exposure: &'a Exposures,
+}
 
 impl Privacy {
     pub fn new(index: &Index, entities: &Entities, exposure: &Exposures) -> Self {
-        let (mut privacy, known) = (Self::default(), Known(index, entities, exposure));
+        let (mut privacy, known) = (
+            Self::default(),
+            Known {
+                index,
+                entities,
+                exposure,
+            },
+        );
         for node in &index.nodes {
             let mut presence = privacy.of_all(known, node.conditions());
             let below = node
@@ -161,7 +172,7 @@ impl Privacy {
         definition: Definition,
         presence: &Value,
     ) -> Value {
-        let entities = known.1;
+        let entities = known.entities;
         let rows = entities.input(node);
         let value = self.of_all(known, node.parts_of(column));
         let own = |units: BTreeSet<Unit>| Value {
@@ -206,7 +217,7 @@ impl Privacy {
 
     /// A window over private rows.
     fn window(&self, known: Known, node: &Node, column: ColumnId, window: &Expr) -> Value {
-        let entities = known.1;
+        let entities = known.entities;
         let (rows, call) = (
             entities.input(node),
             window.call().expect("a window is a call"),
@@ -240,8 +251,10 @@ impl Privacy {
             .fold(Value::PUBLIC, |all, expr| all.with(&self.of(known, expr)))
     }
 
-    pub fn of(&self, known: Known, expr: &Expr) -> Value {
-        let Known(index, _, exposure) = known;
+    fn of(&self, known: Known, expr: &Expr) -> Value {
+        let Known {
+            index, exposure, ..
+        } = known;
         let value = match &expr.op {
             Op::Column(column) => return self.values[column].clone(),
             Op::Subquery(subquery) => self
@@ -264,7 +277,7 @@ impl Privacy {
     }
 
     fn subquery(&self, known: Known, subquery: &Subquery, span: Span) -> Value {
-        let entities = known.1;
+        let entities = known.entities;
         let rows = entities.output(&subquery.rel);
         let mut value = subquery
             .columns
@@ -318,7 +331,13 @@ impl Privacy {
 
 impl super::Analysis<'_> {
     pub fn value(&self, expr: &Expr) -> Value {
-        self.privacy
-            .of(Known(&self.index, &self.entities, &self.exposure), expr)
+        self.privacy.of(
+            Known {
+                index: &self.index,
+                entities: &self.entities,
+                exposure: &self.exposure,
+            },
+            expr,
+        )
     }
 }

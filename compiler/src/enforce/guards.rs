@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::bounding::Bounded;
+use super::contribution::contributing_rows;
 use super::reason::Reason;
 use super::release::{Computed, Prepared};
-use super::threshold::{Count, Grouping, Groups, Subset, contributing_rows, exact_count};
+use super::threshold::{Count, Grouping, Groups, Subset, exact_count};
 use super::{Doubt, Enforcer, Guarded};
 use crate::analyze::entities::Unit;
 use crate::plan::build::{
@@ -46,11 +47,7 @@ impl Enforcer<'_> {
             witness: dense.unwrap_or_else(|| boolean(true)),
             null_if_empty: None,
         };
-        if release
-            .noise
-            .as_ref()
-            .is_some_and(|noise| noise.hides_presence)
-        {
+        if release.hides_presence() {
             let has_many = self.has_many(rows, groups, &release.counted, &boolean(true));
             return [not(has_many), boolean(true)];
         }

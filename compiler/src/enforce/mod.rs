@@ -5,6 +5,7 @@
 //! whose secrets are NULL, so that totals and ranks can count it, and only [`result`] removes it.
 
 mod bounding;
+mod contribution;
 mod doubt;
 mod effects;
 mod expr;

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::threshold::contributing_rows;
+use super::contribution::contributing_rows;
 use super::{Enforcer, Extras, Guarded, Tally, step};
 use crate::analyze::entities::Unit;
 use crate::plan::build::{

@@ -22,10 +22,7 @@ impl Enforcer<'_> {
             released.rows.keys.is_empty(),
             self.analysis.entities.is_inner(node),
         );
-        let hides_presence = release
-            .noise
-            .as_ref()
-            .is_some_and(|noise| noise.hides_presence);
+        let hides_presence = release.hides_presence();
         let who = self.who(&release.counted);
         let guard = self.reasons.doubt(match (hides_presence, is_total) {
             (true, true) => Reason::NoisyGroup,

@@ -15,6 +15,13 @@ use crate::plan::build::{all, compute, text, when};
 use crate::plan::{Call, ColumnId, Expr, Items, Node, Over, Sort};
 use crate::syntax::functions::{Function, Kind};
 
+struct GuardedWindow {
+    value: Expr,
+    doubt: Doubt,
+    /// Whether the value is psql's even where the doubt holds, as a rank or a total is.
+    is_psqls: bool,
+}
+
 impl Enforcer<'_> {
     pub(super) fn windows(&mut self, node: &Node, items: &Items) -> Guarded {
         let mut rows = self.input(node);
@@ -36,7 +43,11 @@ impl Enforcer<'_> {
                 values.push((column, window));
                 continue;
             }
-            let (value, doubt, is_psqls) = self.window_of_groups(&rows, written, window, &doubts);
+            let GuardedWindow {
+                value,
+                doubt,
+                is_psqls,
+            } = self.window_of_groups(&rows, written, window, &doubts);
             values.push(
                 self.columns
                     .define(self.columns.name(column).to_owned().as_str(), value),
@@ -98,15 +109,15 @@ impl Enforcer<'_> {
         );
     }
 
-    /// `window` is `written` over blanked values, and `doubts` are those of its parts. Returns its
-    /// value, its doubt, and whether that value is psql's even where the doubt holds.
+    /// `window` is `written` over blanked values, and `doubts` are those of its parts. They stand in the
+    /// order of [`Expr::children`]: first what it reads, and then what places a row in it.
     fn window_of_groups(
         &mut self,
         rows: &Guarded,
         written: &Expr,
         window: Expr,
         doubts: &[Doubt],
-    ) -> (Expr, Doubt, bool) {
+    ) -> GuardedWindow {
         let call = written.call().expect("a window is a call");
         let (of_arguments, of_place) = doubts
             .split_at(written.args.len() + call.order.len() + usize::from(call.filter.is_some()));
@@ -134,10 +145,14 @@ impl Enforcer<'_> {
                     partition,
                     ..Over::default()
                 });
-            return (window, own.or(&anywhere), false);
+            return GuardedWindow {
+                value: window,
+                doubt: own.or(&anywhere),
+                is_psqls: false,
+            };
         };
         let value = window.clone().over(true_window.clone());
-        match (call.kind, self.true_total(written)) {
+        let (value, doubt, is_psqls) = match (call.kind, self.true_total(written)) {
             (Kind::Rank, _) => (
                 value,
                 own.or(&Doubt::any(of_arguments.iter().cloned())),
@@ -181,6 +196,11 @@ impl Enforcer<'_> {
                 (total.over(true_window), own.or(&doubt), true)
             }
             _ => (value, own.or(&read.in_any_row_of(true_window)), false),
+        };
+        GuardedWindow {
+            value,
+            doubt,
+            is_psqls,
         }
     }
 

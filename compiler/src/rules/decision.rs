@@ -125,6 +125,14 @@ pub enum Demand {
     },
 }
 
+impl Release {
+    pub fn hides_presence(&self) -> bool {
+        self.noise
+            .as_ref()
+            .is_some_and(|noise| noise.hides_presence)
+    }
+}
+
 impl Measure {
     pub fn bounds(self) -> Option<Bounds> {
         match self {
