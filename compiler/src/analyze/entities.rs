@@ -27,6 +27,17 @@ pub enum Unit {
     Behind(ColumnId, Box<Unit>),
 }
 
+impl Unit {
+    /// The scan whose entities it counts. A lookup has none.
+    pub fn source(&self) -> Option<NodeId> {
+        match self {
+            Self::Source(source) => Some(*source),
+            Self::Behind(_, unit) => unit.source(),
+            Self::Lookup(..) => None,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Rows {
     /// Empty unless these are private rows.

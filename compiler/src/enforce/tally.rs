@@ -9,7 +9,7 @@ use crate::analyze::keys::is_unique;
 use crate::input::policy::{Listed, Privacy};
 use crate::plan::build::{ascending, boolean, call, join, ordered, text, when};
 use crate::plan::{ColumnId, Expr, JoinKind, Limit, Node, NodeId, Operator, Over, Rel, Type};
-use crate::rules::{Approved, Counted, Counting, Figure};
+use crate::rules::{Approved, Approximate, Counted, Counting, Figure};
 use crate::syntax::functions::Function;
 
 /// One unit's value in each row.
@@ -41,13 +41,6 @@ impl Tally {
 
 /// The sources that some guard counts, and those of them whose rows must be numbered.
 pub fn sources_counted(approved: &Approved) -> (BTreeSet<NodeId>, BTreeSet<NodeId>) {
-    fn source(unit: &Unit) -> Option<NodeId> {
-        match unit {
-            Unit::Source(source) => Some(*source),
-            Unit::Behind(_, unit) => source(unit),
-            Unit::Lookup(..) => None,
-        }
-    }
     let tests = approved
         .analysis()
         .index
@@ -59,19 +52,23 @@ pub fn sources_counted(approved: &Approved) -> (BTreeSet<NodeId>, BTreeSet<NodeI
     for (_, release) in approved.releases() {
         all.extend(&release.counted);
         for figure in release.figures.values() {
-            if let Figure::Guarded { counted, .. } = figure {
+            if let Figure::Guarded { counted, .. }
+            | Figure::Approximate(Approximate {
+                others: counted, ..
+            }) = figure
+            {
                 all.extend(counted);
             }
         }
         counted.extend(release.noise.iter().flat_map(|noise| &noise.owners));
     }
-    counted.extend(all.iter().filter_map(|own| source(&own.unit)));
+    counted.extend(all.iter().filter_map(|own| own.unit.source()));
     let repeated = all
         .iter()
         .filter(|own| own.how == Counting::Weights { may_repeat: true });
     (
         counted,
-        repeated.filter_map(|own| source(&own.unit)).collect(),
+        repeated.filter_map(|own| own.unit.source()).collect(),
     )
 }
 

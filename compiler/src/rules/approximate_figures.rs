@@ -104,8 +104,10 @@ pub fn decide(
     let units = added_up
         .map(|value| analysis.value(value).units)
         .unwrap_or_default();
-    let is_other =
-        |unit: &Unit| !matches!(unit, Unit::Source(source) if noise.same_entity.contains(source));
+    let is_other = |unit: &Unit| {
+        unit.source()
+            .is_none_or(|source| !noise.same_entity.contains(&source))
+    };
     let mut others = group_size::counted(analysis, node, Some(figure));
     others.retain(|own| is_other(&own.unit) && units.iter().any(is_other));
     Ok(Figure::Approximate(Approximate {

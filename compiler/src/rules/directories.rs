@@ -14,7 +14,7 @@
 use crate::analyze::Analysis;
 use crate::analyze::entities::Unit;
 use crate::diagnostic::{Code, Refusal, Result};
-use crate::plan::{Aggregate, Node};
+use crate::plan::{Aggregate, Expr, JoinKind, Node, NodeId, Operator};
 use crate::source::Span;
 
 /// Refuses a key from a directory whose rows are kept even where they match nobody.
@@ -30,6 +30,7 @@ pub fn check(analysis: &Analysis, node: &Node, aggregate: &Aggregate) -> Result<
         rows.one_entity_with(directory)
             .into_iter()
             .any(is_matched_by)
+            || is_looked_up(analysis, node, directory)
     };
     for (_, key) in aggregate
         .keys
@@ -49,6 +50,35 @@ pub fn check(analysis: &Analysis, node: &Node, aggregate: &Aggregate) -> Result<
         }
     }
     Ok(())
+}
+
+/// Whether it is joined on its matched column to rows that are all private, such as those of a union.
+fn is_looked_up(analysis: &Analysis, release: &Node, directory: NodeId) -> bool {
+    let directories = &analysis.matches.directories;
+    release.nodes().into_iter().any(|node| {
+        let Operator::Join {
+            kind: JoinKind::Inner | JoinKind::Left,
+            left,
+            right,
+            on,
+        } = &node.operator
+        else {
+            return false;
+        };
+        let rows = analysis.entities.output(left);
+        let is_the_match = |(own, other): (&Expr, &Expr)| {
+            own.column() == Some(directories[&directory].column)
+                && other
+                    .column()
+                    .is_some_and(|other| left.columns.contains(&other))
+        };
+        right.id == directory
+            && rows.inhabited
+            && rows
+                .sources()
+                .all(|source| !directories.contains_key(&source))
+            && on.iter().flat_map(Expr::equated).any(is_the_match)
+    })
 }
 
 pub fn refusal(analysis: &Analysis, directory: &Node, at: Span) -> Refusal {
