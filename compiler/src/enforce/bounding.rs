@@ -222,7 +222,15 @@ impl Enforcer<'_> {
 
     pub(super) fn by_entity(&mut self, rows: &Prepared, owner: &Tally, most: u32) -> ByEntity {
         let mut groups = self.groups(&rows.grouping);
-        let mut entity = vec![self.columns.define("entity", owner.value.clone())];
+        // PostgreSQL takes two equal keys for one, and a grouping set may leave the author's own out.
+        let is_also_a_key =
+            rows.grouping.sets.len() > 1 && rows.grouping.keys.contains(&owner.value);
+        let value = if is_also_a_key {
+            owner.value.clone().through(Function::Coalesce)
+        } else {
+            owner.value.clone()
+        };
+        let mut entity = vec![self.columns.define("entity", value)];
         entity.extend(
             (!owner.present.is_true())
                 .then(|| self.columns.define("present", owner.present.clone())),

@@ -386,3 +386,7 @@ SELECT count(*) FROM emp e JOIN emp m ON m.id = e.manager_id WHERE e.salary > 0
 --# Margin: none where a noisy order picks a subquery's row
 --= whole: ~
 WITH g AS (SELECT dept, avg(salary) AS pay FROM emp WHERE id <= 100 GROUP BY 1) SELECT (SELECT pay FROM g ORDER BY pay DESC LIMIT 1)
+
+--# A total over a grouping set that has the entity as a key
+--= withheld: null|73±?
+SELECT patient_id, count(DISTINCT patient_id) FROM visits GROUP BY ROLLUP (1)
