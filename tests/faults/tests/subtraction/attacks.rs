@@ -1,6 +1,8 @@
 //! Ways of getting a team's figures with and without its target, in 100 calls.
 
 use std::f64::consts::SQRT_2;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -21,7 +23,11 @@ pub type Trials = [Vec<Trial>; 2];
 type Answers = Vec<Vec<Value>>;
 
 pub fn answers(gateway: &mut Gateway, tool: &str, arguments: &Value, calls: usize) -> Answers {
-    let call = |_| serde_json::from_value(rows(&gateway.call(tool, arguments.clone()))).unwrap();
+    let call = |_| {
+        // The tools hold an answer for 1 ms, and a quick machine would ask again sooner.
+        thread::sleep(Duration::from_millis(1));
+        serde_json::from_value(rows(&gateway.call(tool, arguments.clone()))).unwrap()
+    };
     (0..calls).map(call).collect()
 }
 
