@@ -7,9 +7,6 @@ use tallygate_compiler::{Bounds, CheckedQuery, Exactness, Privacy, Rules, TableR
 
 use super::markdown::{code, codes};
 
-/// How long an approximate tool's answers are held when its file has no `@cache`.
-const HELD_BY_DEFAULT: Duration = Duration::from_hours(24);
-
 const SUBTRACTION: &str = "Subtracting two exact answers can give one entity's value.";
 
 /// What a private table says of its figures. It completes "its figures are …".
@@ -161,7 +158,10 @@ fn shorter_hold(now: &CheckedQuery, was: Option<&CheckedQuery>) -> Option<String
         let spec = query.untyped_spec();
         (spec.approximation.as_ref()).map(|_| Duration::from_millis(spec.cache_ms.unwrap_or(0)))
     };
-    let (is, was) = (held(now)?, was.and_then(held).unwrap_or(HELD_BY_DEFAULT));
+    let (is, was) = (
+        held(now)?,
+        was.and_then(held).unwrap_or(CheckedQuery::DEFAULT_HOLD),
+    );
     (is < was).then(|| {
         format!(
             "**Shorter `@cache`:** {} draws fresh noise for the same call after {}, in place of {}. Fresh answers can be averaged.",

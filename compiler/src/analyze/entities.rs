@@ -315,15 +315,7 @@ impl Entities {
                 continue;
             };
             let mut rows = self.output(&subquery.rel);
-            if let SubqueryKind::Quantified {
-                op: "=",
-                all: false,
-            }
-            | SubqueryKind::Quantified {
-                op: "<>",
-                all: true,
-            } = subquery.kind
-            {
+            if let SubqueryKind::IN | SubqueryKind::NOT_IN = subquery.kind {
                 for (_, outer, inner) in pairs_in(part)
                     .into_iter()
                     .filter(|(how, ..)| *how == How::Equality)

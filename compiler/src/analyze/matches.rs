@@ -206,7 +206,7 @@ impl How {
     }
 }
 
-fn pairs<T: Copy>(left: &[T], right: &[T]) -> Vec<(T, T)> {
+pub fn pairs<T: Copy>(left: &[T], right: &[T]) -> Vec<(T, T)> {
     left.iter()
         .flat_map(|a| right.iter().map(|b| (*a, *b)))
         .collect()

@@ -88,7 +88,7 @@ impl Enforcer<'_> {
 
     /// `bounds` is None to leave the values as they are.
     pub(super) fn aggregates(&self, figure: &Expr, bounds: Option<Bounds>) -> Aggregates {
-        let filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+        let filter = figure.filter_or_true();
         let value = figure.args.first().map(|value| self.contribution(value));
         let total = value
             .clone()
@@ -135,11 +135,9 @@ impl Enforcer<'_> {
         };
         let mut sums = BTreeMap::new();
         for (column, Aggregates { total, values }) in figures {
-            let with_entity = values.clone().only(all(values
-                .filter()
-                .cloned()
-                .into_iter()
-                .chain([owner.present.clone()])));
+            let with_entity = values
+                .clone()
+                .only(all([values.filter_or_true(), owner.present.clone()]));
             let total = total.map(|total| add(self, "total", total));
             sums.insert(
                 column,

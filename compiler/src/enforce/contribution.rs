@@ -9,7 +9,7 @@ use crate::plan::{Columns, Expr, Form, Type};
 /// The rows that `figure` reads, and those of them where its `value` is not zero. Neither test is
 /// computed where the figure's `FILTER` fails.
 pub fn contributing_rows(columns: &Columns, figure: &Expr, value: &Expr) -> [Expr; 2] {
-    let filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+    let filter = figure.filter_or_true();
     [is_read(value), is_not_zero(columns, value)].map(|rows| when(filter.clone(), rows))
 }
 

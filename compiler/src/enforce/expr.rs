@@ -130,21 +130,14 @@ impl Enforcer<'_> {
                 .iter()
                 .for_each(|column| self.extras.entry(*column).or_default().margin = None);
         }
-        let cells = Doubt::any(columns.iter().map(|column| self.extras(*column).doubt));
-        let asks_for_none = match kind {
-            SubqueryKind::Exists
-            | SubqueryKind::Quantified {
-                op: "=",
-                all: false,
-            } => is_negated,
-            SubqueryKind::Quantified {
-                op: "<>",
-                all: true,
-            } => !is_negated,
+        let cells = self.doubt_in(columns);
+        let asks_for_none = match *kind {
+            SubqueryKind::Exists | SubqueryKind::IN => is_negated,
+            SubqueryKind::NOT_IN => !is_negated,
             _ => false,
         };
         if let Some(counted) = self.approved.emptiness_test(rel) {
-            let outer = Doubt::any(rel.outer.iter().map(|column| self.extras(*column).doubt));
+            let outer = self.doubt_in(&rel.outer);
             let few = if asks_for_none {
                 Doubt::none()
             } else {
@@ -200,10 +193,7 @@ impl Enforcer<'_> {
                     .or(&lacking)
                     .only_where(found_nothing))
             }
-            Some(SubqueryKind::Quantified {
-                op: "=",
-                all: false,
-            }) => {
+            Some(SubqueryKind::IN) => {
                 // Written as a second `IN`, this is one lookup in a hash table for each row.
                 let hidden = filter(inner.rel.clone(), [inner.hidden.holds()]);
                 let may_match = over_rows(expr, hidden).test("IS NOT FALSE");

@@ -10,13 +10,8 @@ impl Enforcer<'_> {
     /// `written`, as it is in psql even where it is withheld. None unless it is made of keys and
     /// exact figures alone: set against anything else, they could be probed through an order.
     pub(super) fn truth(&self, written: &Expr) -> Option<Expr> {
-        let is_sure = |expr: &Expr| {
-            !expr.has_subquery()
-                && expr
-                    .columns()
-                    .into_iter()
-                    .all(|column| self.extras(column).doubt.is_none())
-        };
+        let is_sure =
+            |expr: &Expr| !expr.has_subquery() && self.doubt_in(&expr.columns()).is_none();
         if is_sure(written) {
             return Some(written.clone());
         }

@@ -151,10 +151,7 @@ impl Enforcer<'_> {
             Figure::Approximate(_) => return None,
             Figure::Count | Figure::Unguarded => Doubt::none(),
             Figure::Constant => {
-                let value = when(
-                    figure.filter().cloned().unwrap_or_else(|| boolean(true)),
-                    figure.args[0].clone(),
-                );
+                let value = when(figure.filter_or_true(), figure.args[0].clone());
                 let of = |function| {
                     figure.clone().with_call(|call| {
                         (call.function, call.name) = (function, Function::name(function).to_owned())

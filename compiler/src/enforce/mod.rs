@@ -189,6 +189,11 @@ impl<'a> Enforcer<'a> {
         self.extras.get(&column).cloned().unwrap_or_default()
     }
 
+    /// Where any of these columns is withheld.
+    fn doubt_in<'c>(&self, columns: impl IntoIterator<Item = &'c ColumnId>) -> Doubt {
+        Doubt::any(columns.into_iter().map(|column| self.extras(*column).doubt))
+    }
+
     /// The column as a row that is shown may have it.
     fn shown(&self, column: ColumnId) -> Expr {
         match self.extras(column) {

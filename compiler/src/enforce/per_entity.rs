@@ -31,7 +31,7 @@ impl Enforcer<'_> {
         let salt: Vec<_> = keys
             .iter()
             .map(|(_, key)| key.clone())
-            .chain(node.outer.iter().map(|column| column.expr()))
+            .chain(node.outer_values())
             .collect();
         let is_never_empty = aggregate.sets.iter().all(|set| !set.is_empty());
 
@@ -90,7 +90,7 @@ impl Enforcer<'_> {
 
     /// An entity whose own value is in `figure`.
     fn contributor(&self, tally: &Tally, salt: &[Expr], figure: &Expr) -> Tally {
-        let filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+        let filter = figure.filter_or_true();
         let best = |key: Expr, descending| Sort {
             expr: key,
             descending,
@@ -145,7 +145,7 @@ impl Enforcer<'_> {
             .iter()
             .filter(|(column, ..)| self.analysis.index.is_read(*column))
         {
-            let filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+            let filter = figure.filter_or_true();
             let value = figure.args.first().map(|value| self.contribution(value));
             let ty = self.columns.type_of(figure);
             let added = match (figure.function(), value) {

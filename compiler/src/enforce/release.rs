@@ -61,7 +61,7 @@ impl Enforcer<'_> {
         let (mut guarded, released) = self.guarded_groups(node, rows, release, None);
         self.released.insert(node.id, released);
         // Groups that are made for an outer row are unknown if what they read of that row is.
-        let outer = Doubt::any(node.outer.iter().map(|column| self.extras(*column).doubt));
+        let outer = self.doubt_in(&node.outer);
         for column in node.columns.iter().filter(|_| !outer.is_none()) {
             let extras = self.extras.entry(*column).or_default();
             (extras.doubt, extras.truth, extras.is_blanked) =
@@ -80,7 +80,7 @@ impl Enforcer<'_> {
         figures.retain(|(column, ..)| release.figures.contains_key(column));
         // The tests repeat a figure's argument and filter, and should not repeat a subquery.
         for (_, figure, _) in &mut figures {
-            let mut filter = figure.filter().cloned().unwrap_or_else(|| boolean(true));
+            let mut filter = figure.filter_or_true();
             if filter.has_subquery() {
                 filter = self.name(&mut rows.rel, "counted", filter);
                 *figure = figure.clone().only(filter.clone());

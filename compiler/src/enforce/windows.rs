@@ -212,12 +212,7 @@ impl Enforcer<'_> {
                 .iter()
                 .flat_map(|(offset, _)| offset)
                 .all(|offset| offset.uncast().is_literal());
-            let is_withheld = |sort: &Sort| {
-                sort.expr
-                    .columns()
-                    .into_iter()
-                    .any(|column| !self.extras(column).doubt.is_none())
-            };
+            let is_withheld = |sort: &Sort| !self.doubt_in(&sort.expr.columns()).is_none();
             if !is_fixed && written.order.iter().any(is_withheld) {
                 return None;
             }

@@ -189,6 +189,11 @@ impl Expr {
         })
     }
 
+    /// The condition that this aggregate's rows pass, which is `true` if it has no `FILTER`.
+    pub fn filter_or_true(&self) -> Self {
+        self.filter().cloned().unwrap_or_else(|| boolean(true))
+    }
+
     /// This aggregate, over distinct values.
     pub fn distinct(self) -> Self {
         self.with_call(|call| call.distinct = true)

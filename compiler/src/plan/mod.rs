@@ -298,6 +298,12 @@ impl Node {
             .collect()
     }
 
+    /// What it reads from the query around it.
+    pub fn outer_values(&self) -> Vec<Expr> {
+        let value = |column: &ColumnId| column.expr().at(self.span);
+        self.outer.iter().map(value).collect()
+    }
+
     /// The subqueries in its own expressions.
     pub fn subqueries(&self) -> Vec<&Rel> {
         let parts = self.exprs().into_iter().flat_map(Expr::parts);

@@ -103,11 +103,7 @@ impl Leaving {
         if !self.groups.insert(node.id) {
             return Ok(());
         }
-        let outer: Vec<_> = node
-            .outer
-            .iter()
-            .map(|column| column.expr().at(node.span))
-            .collect();
+        let outer = node.outer_values();
         let keys = node
             .aggregate()
             .into_iter()

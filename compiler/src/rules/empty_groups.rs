@@ -20,9 +20,9 @@ use crate::syntax::tree::SubqueryKind;
 pub fn is_secret(analysis: &Analysis, node: &Node, aggregate: &Aggregate) -> Result<bool> {
     // What a correlated aggregate reads from the outer row acts as one more key.
     let has_secret_outer_key = node
-        .outer
+        .outer_values()
         .iter()
-        .any(|column| !analysis.is_open(&column.expr()));
+        .any(|value| !analysis.is_open(value));
     if has_secret_outer_key && !aggregate.is_total() && !analysis.entities.is_inner(node) {
         return Err(Refusal::new(
             Code::RowValue,
@@ -70,15 +70,7 @@ pub fn check_test(analysis: &Analysis, rel: NodeId) -> Result<()> {
     let subquery = test.subquery().expect("matched above");
     let asks_for_a_match = matches!(
         subquery.kind,
-        SubqueryKind::Exists
-            | SubqueryKind::Quantified {
-                op: "=",
-                all: false
-            }
-            | SubqueryKind::Quantified {
-                op: "<>",
-                all: true
-            }
+        SubqueryKind::Exists | SubqueryKind::IN | SubqueryKind::NOT_IN
     );
     let keys = test.columns();
     if !asks_for_a_match || entities.is_before_release(node) || keys.is_empty() {

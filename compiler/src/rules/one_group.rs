@@ -11,7 +11,7 @@
 use std::collections::BTreeSet;
 
 use crate::analyze::Analysis;
-use crate::analyze::matches::reached;
+use crate::analyze::matches::{pairs, reached};
 use crate::analyze::privacy::Class;
 use crate::plan::{Aggregate, ColumnId, Definition, Expr, JoinKind, Node, Operator};
 
@@ -35,11 +35,7 @@ pub fn repeating_key<'a>(analysis: &Analysis, aggregate: &'a Aggregate) -> Optio
     };
     let steps: Vec<_> = equated
         .iter()
-        .flat_map(|(a, b)| {
-            homes(a)
-                .into_iter()
-                .flat_map(|from| homes(b).into_iter().map(move |to| (from, to)))
-        })
+        .flat_map(|(a, b)| pairs(&homes(a), &homes(b)))
         .collect();
     let private = below
         .iter()

@@ -31,11 +31,7 @@ pub fn apply(
         )
         .help("delete the waiver, or add what this query reads to `exact` in policy.toml"));
     }
-    let outer: Vec<_> = node
-        .outer
-        .iter()
-        .map(|column| column.expr().at(node.span))
-        .collect();
+    let outer = node.outer_values();
     let figures = aggregate
         .figures
         .iter()

@@ -97,7 +97,6 @@ functions! {
     Ln = "ln",
     Log = "log",
     Log10 = "log10",
-    TrimScale = "trim_scale",
     Date = "date",
     DateTrunc = "date_trunc",
     DatePart = "date_part",

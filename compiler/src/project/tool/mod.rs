@@ -30,8 +30,6 @@ pub const LARGEST_FILE: usize = 128 * 1024;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_MAX_ROWS: u32 = 1000;
-/// How long an approximate answer is given again, since each fresh one would average the noise away.
-const DEFAULT_HOLD: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Why a file is no tool.
 pub(crate) enum Rejection {
@@ -72,6 +70,9 @@ pub struct CheckedTool {
 }
 
 impl CheckedQuery {
+    /// How long an approximate answer is given again, since each fresh one would average the noise away.
+    pub const DEFAULT_HOLD: Duration = Duration::from_secs(24 * 60 * 60);
+
     pub(crate) fn new(name: &str, source: &Source, catalog: &Catalog) -> Result<Self, Rejection> {
         if source.text.len() > LARGEST_FILE {
             let message = format!("this file is larger than {} KiB", LARGEST_FILE / 1024);
@@ -138,7 +139,7 @@ impl CheckedQuery {
         let approximation = outputs::approximation_note(&approved, &guarded.approximations);
         let cache = header
             .cache
-            .or(approximation.as_ref().map(|_| DEFAULT_HOLD));
+            .or(approximation.as_ref().map(|_| Self::DEFAULT_HOLD));
         let statement = Statement::new(&guarded, &params, catalog, start)?;
         let tables: Vec<_> = statement
             .reads

@@ -114,10 +114,7 @@ impl<'a> Lowering<'a> {
                 negated,
                 global: false,
             } => {
-                let kind = SubqueryKind::Quantified {
-                    op: "=",
-                    all: false,
-                };
+                let kind = SubqueryKind::IN;
                 Ok(negate(*negated, self.subquery(kind, Some(expr), query)?))
             }
             E::AnyOp {

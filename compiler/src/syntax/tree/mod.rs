@@ -192,6 +192,17 @@ pub enum SubqueryKind {
     },
 }
 
+impl SubqueryKind {
+    pub const IN: Self = Self::Quantified {
+        op: "=",
+        all: false,
+    };
+    pub const NOT_IN: Self = Self::Quantified {
+        op: "<>",
+        all: true,
+    };
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TypeName {
     pub schema: Option<String>,
