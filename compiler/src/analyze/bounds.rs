@@ -30,7 +30,7 @@ impl Ranges {
             let range = match definition {
                 Definition::Stored(_) => index
                     .stored(column)
-                    .and_then(|(_, ruled)| ruled.bounds)
+                    .and_then(|(_, ruled)| ruled.rules.bounds)
                     .unwrap_or(ANY),
                 Definition::Generated if !matches!(node.operator, Operator::Values { .. }) => ANY,
                 Definition::Figure(expr) | Definition::Window(expr) => {

@@ -154,7 +154,7 @@ fn stored(index: &Index, matches: &Matches, column: ColumnId) -> Exposure {
     let (_, ruled) = index.stored(column).expect("a stored column");
     let (scan, ty) = (index.home(column).id, &ruled.column.ty);
     let is_date = ty.0 == "date";
-    match ruled.dimension {
+    match ruled.rules.dimension {
         _ if !matches.is_private(index, scan) && !matches.naming_entities.contains(&scan) => {
             Exposure::Dimension
         }

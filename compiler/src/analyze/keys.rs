@@ -49,7 +49,12 @@ pub fn keys_of(listed: &Listed, ruled: &Ruled, source: NodeId) -> Vec<Key> {
         Privacy::Arrow { column, table, key } if column == name => vec![whole(domain(table, key))],
         _ => Vec::new(),
     };
-    keys.extend(ruled.key.then(|| whole(domain(&listed.table.name, name))));
+    keys.extend(
+        ruled
+            .rules
+            .key
+            .then(|| whole(domain(&listed.table.name, name))),
+    );
     for key in listed.table.keys() {
         let part = key.iter().position(|part| part == name);
         let domain = Domain::Columns(listed.table.name.clone(), key.clone());

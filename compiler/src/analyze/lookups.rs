@@ -75,7 +75,7 @@ impl Search<'_> {
         let may_single_out = |column: ColumnId| {
             let is_dimension = index
                 .stored(column)
-                .is_some_and(|(_, ruled)| ruled.dimension.is_some());
+                .is_some_and(|(_, ruled)| ruled.rules.dimension.is_some());
             let is_own_column = this
                 .iter()
                 .any(|own| index.full_name(*own) == index.full_name(column));

@@ -28,7 +28,7 @@ impl Masks {
         let is_masked = |column: &ColumnId| {
             index
                 .stored(*column)
-                .is_some_and(|(_, ruled)| ruled.mask.is_some())
+                .is_some_and(|(_, ruled)| ruled.rules.mask.is_some())
         };
         let meetings = matches.meetings.iter().filter(|met| {
             met.how != How::Stacking && lineage.of(&met.other).carries.iter().any(is_masked)
@@ -42,7 +42,7 @@ impl Masks {
             let masking = match definition {
                 Definition::Stored(_) => index
                     .stored(column)
-                    .and_then(|(_, ruled)| ruled.mask)
+                    .and_then(|(_, ruled)| ruled.rules.mask)
                     .map_or(Masking::Unmasked, Masking::Column),
                 Definition::Generated if spelling.contains(&column) => Masking::Derived,
                 Definition::Generated => masks.computed_from(node.parts_of(column)),

@@ -45,7 +45,7 @@ impl Feed {
     pub fn is_confidential(self, index: &Index) -> bool {
         match self {
             Self::Column(column) => index.stored(column).is_some_and(|(listed, ruled)| {
-                !ruled.exact && listed.exactness != Exactness::Undecided
+                !ruled.rules.exact && listed.exactness != Exactness::Undecided
             }),
             Self::Rows(scan) => index
                 .listed(index.node(scan))

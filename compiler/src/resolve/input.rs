@@ -132,7 +132,7 @@ impl<'a> Resolver<'a> {
                     *parts = vec![table.name.schema.clone(), table.name.name.clone()];
                     entry.schema = leaf.alias.is_empty().then(|| table.name.schema.clone());
                     entry.primary_key.clone_from(&table.primary_key);
-                    hidden = columns.iter().map(|ruled| ruled.hidden).collect();
+                    hidden = columns.iter().map(|ruled| ruled.rules.hidden).collect();
                     table
                         .columns
                         .iter()

@@ -6,7 +6,7 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-use tallygate_spec::{Grain, Mask, PgType, Schema, Table, TableColumn, TableName};
+use tallygate_spec::{Grain, PgType, Schema, Table, TableColumn, TableName};
 
 pub use exactness::{Bounds, Exactness};
 pub use file::Policy;
@@ -57,14 +57,7 @@ pub enum Privacy {
 #[derive(Debug)]
 pub struct Ruled<'a> {
     pub column: &'a TableColumn,
-    pub hidden: bool,
-    pub mask: Option<Mask>,
-    pub dimension: Option<Dimension>,
-    /// Named in `keys`, or the target of an arrow.
-    pub key: bool,
-    /// The table's `exact` covers it. A list covers the entity and arrow columns without naming them.
-    pub exact: bool,
-    pub bounds: Option<Bounds>,
+    pub rules: ColumnRules,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,8 +169,8 @@ impl<'a> Catalog<'a> {
                 };
                 let columns = listed.columns.iter_mut();
                 for ruled in columns.filter(|ruled| ruled.column.name == key) {
-                    ruled.key = true;
-                    ruled.exact |= listed.exactness == Exactness::Listed;
+                    ruled.rules.key = true;
+                    ruled.rules.exact |= listed.exactness == Exactness::Listed;
                 }
             }
         }
@@ -211,7 +204,7 @@ impl<'a> Catalog<'a> {
 
 impl<'a> Listed<'a> {
     pub fn visible(&self) -> impl Iterator<Item = &Ruled<'a>> {
-        self.columns.iter().filter(|ruled| !ruled.hidden)
+        self.columns.iter().filter(|ruled| !ruled.rules.hidden)
     }
 }
 
@@ -227,12 +220,10 @@ impl<'a> Reader<'a> {
         let (table, entry) = (self.by_name[listing.table], listing.entry);
         let plain = |column| Ruled {
             column,
-            hidden: false,
-            mask: None,
-            dimension: None,
-            key: false,
-            exact: entry.exactness() == Exactness::Everything,
-            bounds: None,
+            rules: ColumnRules {
+                exact: entry.exactness() == Exactness::Everything,
+                ..ColumnRules::default()
+            },
         };
         let mut columns: Vec<_> = table.columns.iter().map(plain).collect();
         // A misspelt name would leave a column exposed. Under a glob, not every table has each column.
@@ -247,22 +238,22 @@ impl<'a> Reader<'a> {
         for name in &entry.hidden {
             select(name.get_ref(), name)?
                 .into_iter()
-                .for_each(|index| columns[index].hidden = true);
+                .for_each(|index| columns[index].rules.hidden = true);
         }
         for name in &entry.keys {
             select(name.get_ref(), name)?
                 .into_iter()
-                .for_each(|index| columns[index].key = true);
+                .for_each(|index| columns[index].rules.key = true);
         }
         for (name, mask) in &entry.mask {
             select(name.get_ref(), name)?
                 .into_iter()
-                .for_each(|index| columns[index].mask = Some(*mask));
+                .for_each(|index| columns[index].rules.mask = Some(*mask));
         }
         for name in &entry.exact_columns() {
             select(name.get_ref(), name)?
                 .into_iter()
-                .for_each(|index| columns[index].exact = true);
+                .for_each(|index| columns[index].rules.exact = true);
         }
         for (name, written) in &entry.bounds {
             for index in select(name.get_ref(), name)? {
@@ -274,7 +265,7 @@ impl<'a> Reader<'a> {
                         "delete its bounds. A query can bound a number that it computes, with `least` and `greatest`",
                     ));
                 }
-                ruled.bounds = Some(Bounds::read(name, written)?);
+                ruled.rules.bounds = Some(Bounds::read(name, written)?);
             }
         }
         for written in &entry.dimensions {
@@ -282,7 +273,7 @@ impl<'a> Reader<'a> {
             for index in select(name, written)? {
                 let ruled = &mut columns[index];
                 let name = &ruled.column.name;
-                if ruled.hidden || ruled.mask.is_some() {
+                if ruled.rules.hidden || ruled.rules.mask.is_some() {
                     return Err(mistake(
                         written,
                         format!("`{name}` is hidden or masked, so it is no dimension"),
@@ -290,6 +281,7 @@ impl<'a> Reader<'a> {
                     .help("take it out of one of the two lists"));
                 }
                 if ruled
+                    .rules
                     .dimension
                     .replace(dimension)
                     .is_some_and(|before| before != dimension)
@@ -322,7 +314,7 @@ impl<'a> Reader<'a> {
             let owners = columns
                 .iter_mut()
                 .filter(|ruled| ruled.column.name == *owner);
-            owners.for_each(|ruled| ruled.exact |= entry.exactness() == Exactness::Listed);
+            owners.for_each(|ruled| ruled.rules.exact |= entry.exactness() == Exactness::Listed);
         }
         Ok(Listed {
             table,

@@ -27,12 +27,14 @@ pub struct TableRules {
     pub columns: BTreeMap<String, ColumnRules>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ColumnRules {
     pub hidden: bool,
     pub mask: Option<Mask>,
     pub dimension: Option<Dimension>,
+    /// Named in `keys`, or the target of an arrow.
     pub key: bool,
+    /// The table's `exact` covers it. A list covers the entity and arrow columns without naming them.
     pub exact: bool,
     pub bounds: Option<Bounds>,
 }
@@ -51,17 +53,7 @@ impl Catalog<'_> {
             columns: listed
                 .columns
                 .iter()
-                .map(|ruled| {
-                    let rules = ColumnRules {
-                        hidden: ruled.hidden,
-                        mask: ruled.mask,
-                        dimension: ruled.dimension,
-                        key: ruled.key,
-                        exact: ruled.exact,
-                        bounds: ruled.bounds,
-                    };
-                    (ruled.column.name.clone(), rules)
-                })
+                .map(|ruled| (ruled.column.name.clone(), ruled.rules))
                 .collect(),
         };
         Rules {
