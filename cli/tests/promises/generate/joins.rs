@@ -49,6 +49,14 @@ impl Rows<'_> {
         if !self.is_tied || ["RIGHT ", "FULL "].contains(&kind) || is_first && kind == "LEFT " {
             self.lower_fit(Fit::Open);
         }
+        // A directory's row that matches nobody may name someone by being there.
+        let has_directory = self
+            .references
+            .iter()
+            .any(|other| other.table == "directory");
+        if has_directory && ["RIGHT ", "FULL "].contains(&kind) {
+            self.expect(Verdict::Either);
+        }
         if self.has_comma || dice.chance(12) {
             self.from += &format!(", {name} {alias}");
             self.filters.push(on);

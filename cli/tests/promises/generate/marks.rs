@@ -3,7 +3,7 @@
 //! A mark follows a name into every expression that is built from it, so the generator needs no
 //! analysis of its own to know what a figure reads.
 //!
-//! - Text between `«` and `»` is for the oracle alone. It only ever adds columns.
+//! - Text between `«` and `»` is for the oracle alone. It changes no value of the author's.
 //! - Text between `‹` and `›` is for the author alone. It filters on a figure that has noise.
 
 /// Follows a column that `exact` does not cover, and a table with `exact = false`.
@@ -50,7 +50,12 @@ pub fn confidential_names(sql: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn without_traces(sql: &str) -> String {
-    sql.split(['«', '»']).step_by(2).collect()
+    let mut depth = 0;
+    let is_outside = |&letter: &char| {
+        depth += i32::from(letter == '«') - i32::from(letter == '»');
+        depth == 0 && letter != '»'
+    };
+    sql.chars().filter(is_outside).collect()
 }
 
 /// The SQL as its author wrote it.

@@ -21,6 +21,8 @@ pub struct Form {
     pub dimensions: Vec<&'static str>,
     /// The database or the policy says that `id` belongs to one entity.
     pub id_is_key: bool,
+    /// Whether a constraint says that `id` is unique.
+    pub has_unique_id: bool,
     pub exactness: Exactness,
     /// The columns that `exact` does not cover.
     pub confidential: Vec<&'static str>,
@@ -38,6 +40,7 @@ impl Form {
             rows,
             dimensions: Vec::new(),
             id_is_key: false,
+            has_unique_id: false,
             exactness,
             confidential: Vec::new(),
             masked: None,

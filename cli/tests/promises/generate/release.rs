@@ -24,6 +24,8 @@ pub struct Release {
     pub sets: Option<(String, usize)>,
     pub figures: Vec<Figure>,
     pub references: Vec<Reference>,
+    /// Each of its rows holds values of one entity only.
+    pub is_tied: bool,
     /// The mode that its `count(*)` would have.
     pub presence: Mode,
     /// Whether the rules let an empty group show.
@@ -51,6 +53,7 @@ impl Release {
             sets: None,
             figures,
             references: rows.references.clone(),
+            is_tied: rows.is_tied,
             presence,
             rows_per_entity: match rows.fit {
                 Fit::Plain => Some(rows.rows_per_entity..=rows.rows_per_entity),
@@ -221,7 +224,10 @@ impl Rows<'_> {
                 (Kind::Label(_, labels), 0) => format!("coalesce({sql}, '{}')", labels[0]),
                 (Kind::Label(..), 1) if is_choosable => {
                     let by = self.choice(&["label", "nothing"]);
-                    format!("CASE {by} WHEN 'label' THEN {sql}::text ELSE 'all' END")
+                    // Before version 18, PostgreSQL does not sort by a key that comes to a constant,
+                    // though a grouping set makes it NULL. The reference must not come to one.
+                    let nothing = format!("«|| left(concat({sql}), 0)»");
+                    format!("CASE {by} WHEN 'label' THEN {sql}::text ELSE 'all' {nothing} END")
                 }
                 _ => sql.clone(),
             };

@@ -3,7 +3,7 @@
 use super::dice::Dice;
 use super::marks::{Mode, clause, marks, unmarked};
 use super::params::Param;
-use super::tables::{Domain, Kind, Table};
+use super::tables::{Domain, Kind, Table, table};
 use super::verdict::{Verdict, Waivers};
 use super::world::World;
 
@@ -162,6 +162,15 @@ impl<'a> Rows<'a> {
 
     pub fn lower_fit(&mut self, fit: Fit) {
         self.fit = self.fit.max(fit);
+    }
+
+    /// Whether the schema lets one private row match several public rows, and so be in several groups.
+    pub fn may_repeat(&self) -> bool {
+        let mut references = self.references.iter();
+        references.any(|reference| {
+            ["products", "regions"].contains(&reference.table)
+                && !self.world.form(table(reference.table)).has_unique_id
+        })
     }
 
     /// The mode that `count(*)` would have.

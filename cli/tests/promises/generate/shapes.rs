@@ -110,7 +110,7 @@ impl<'a> Draft<'a> {
                 let names: Vec<_> = (0..count).map(name).collect();
                 draft.tail = release.body() + &clause("GROUP BY", &names, ", ");
             }
-            draft.traits.is_partition = draft.rows.fit == Fit::Plain;
+            draft.traits.is_partition = draft.rows.fit == Fit::Plain && !draft.rows.may_repeat();
         }
         if dice.chance(45) {
             draft.compute(dice);

@@ -129,10 +129,12 @@ impl Rows<'_> {
         self.columns.retain(|column| column.kind != Kind::Number);
         self.columns.extend([number.clone(), column]);
         self.nest("", "", dice);
-        match source.role {
+        let verdict = match source.role {
             Role::Feeds => self.per_entity(key),
             _ => Verdict::Either,
-        }
+        };
+        self.is_tied &= key.is_owned && !key.is_padded;
+        verdict
     }
 
     fn rank(&mut self, number: &Column, dice: &mut Dice) -> Verdict {

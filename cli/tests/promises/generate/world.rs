@@ -175,7 +175,8 @@ impl World {
             self.script += &format!("CREATE VIEW {name} AS SELECT * FROM {stored};\n");
         }
 
-        form.id_is_key = has_key && !is_view && !table.owners.is_empty();
+        form.has_unique_id = has_key && !is_view;
+        form.id_is_key = form.has_unique_id && !table.owners.is_empty();
         let is_unique = name == "people" && form.id_is_key && key.contains("PRIMARY");
         self.policy += &form.entry(table, self, is_unique);
         if name == "orders" && dice.chance(50) {

@@ -154,10 +154,15 @@ impl<'a> Census<'a> {
                 self.enough(&private, |row| chosen(&row.readings[index]))
             };
             let as_exact = figure.class.is_count() || choices.iter().all(enough);
-            let with_noise = figure.class.is_count()
-                || figure.class == Class::Sum
-                || self.plenty(|row| choices[1](&row.readings[index]))
-                    && (figure.class == Class::Average || as_exact);
+            let plenty = |choice: usize| self.plenty(|row| choices[choice](&row.readings[index]));
+            // Noise that is sized to one entity does not hide the values of a few others.
+            let hides_each = release.is_tied || plenty(2);
+            let with_noise = match figure.class {
+                Class::Count | Class::DistinctCount => true,
+                Class::Sum => hides_each,
+                Class::Average => hides_each && plenty(1),
+                _ => as_exact && plenty(1),
+            };
             group
                 && match release.mode(index) {
                     Mode::Exact => as_exact,
