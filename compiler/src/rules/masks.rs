@@ -3,6 +3,7 @@
 //!
 //! ```sql
 //! SELECT email, count(*) FROM agents GROUP BY 1  -- accepted, and shown as ***@example.com
+//! SELECT id FROM agents WHERE id = :id OR email = 'a@b.c'  -- accepted: the parameter meets only `id`
 //! SELECT left(email, 1) FROM agents              -- refused
 //! SELECT id FROM agents ORDER BY email           -- refused
 //! SELECT id FROM agents WHERE email LIKE :p      -- refused: the caller could guess it
@@ -33,6 +34,7 @@ pub fn check_parameters(analysis: &Analysis) -> Result<()> {
         node.exprs()
             .into_iter()
             .flat_map(Expr::parts)
+            .filter(|part| !part.is_connective())
             .try_for_each(|part| check(part, part.span))?;
         node.definitions()
             .into_iter()

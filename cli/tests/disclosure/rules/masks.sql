@@ -128,3 +128,13 @@ SELECT count(*) FROM (SELECT email FROM agents UNION ALL SELECT :p) x GROUP BY e
 --# Mask: no copy through a join
 --= refused masked
 SELECT c FROM agents, (SELECT chr(n) AS c FROM generate_series(97, 122) n) letters WHERE left(email, 1) = c
+
+--# Mask: a fixed condition beside a parameter
+--= {"id": 1} whole: 1
+-- @param id integer
+SELECT id FROM agents WHERE id = :id OR email = 'nobody@a.com'
+
+--# Mask: a parameter compared with such a condition
+--= refused masked
+-- @param found boolean
+SELECT id FROM agents WHERE (email = 'nobody@a.com' OR id = 0) = :found

@@ -43,9 +43,16 @@ impl Draft<'_> {
 
     fn window(&mut self, sql: &str, figure: usize, dice: &mut Dice) -> (String, Reach) {
         let keys = self.tiebreak.clone().unwrap();
+        let release = &self.releases[0];
+        // Before version 18, PostgreSQL does not sort by a key that `WHERE` fixes, though a grouping
+        // set makes it NULL. So the reference hides its keys from the planner.
+        let hidden = |key: String| match release.sets {
+            Some(_) => format!("«(ARRAY[»{key}«])[1]»"),
+            None => key,
+        };
+        let keys: Vec<_> = keys.into_iter().map(hidden).collect();
         let in_order = clause("ORDER BY", &keys, ", ");
         let partition = clause("PARTITION BY", &keys[..keys.len().min(dice.below(2))], "");
-        let release = &self.releases[0];
         let adds_up = matches!(release.figures[figure].class, Class::Count | Class::Sum);
         let total = if adds_up && release.sets.is_none() {
             Reach::Total

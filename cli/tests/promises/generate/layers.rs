@@ -119,7 +119,10 @@ impl<'a> Draft<'a> {
             .map(|number| aggregate("sum", Class::Sum, number, condition, dice));
         // Approximate figures may be released at the inner level, and then added up.
         rows.lower_fit(Fit::Unknown);
-        Self::of(rows, keys, sum.into_iter().chain([count]).collect()).added_up(dice)
+        let mut draft = Self::of(rows, keys, sum.into_iter().chain([count]).collect());
+        // With several entities in a row that may be the only way, and a small inner group blanks the sum.
+        draft.traits.has_own_rows &= draft.rows.is_tied || draft.mode() == Mode::Exact;
+        draft.added_up(dice)
     }
 
     /// Adds up the figures over the last key.

@@ -224,10 +224,10 @@ impl Rows<'_> {
                 (Kind::Label(_, labels), 0) => format!("coalesce({sql}, '{}')", labels[0]),
                 (Kind::Label(..), 1) if is_choosable => {
                     let by = self.choice(&["label", "nothing"]);
-                    // Before version 18, PostgreSQL does not sort by a key that comes to a constant,
-                    // though a grouping set makes it NULL. The reference must not come to one.
+                    // Before version 18, PostgreSQL confuses the keys of grouping sets that it can
+                    // simplify to a constant or to each other. So the reference's must stay apart.
                     let nothing = format!("«|| left(concat({sql}), 0)»");
-                    format!("CASE {by} WHEN 'label' THEN {sql}::text ELSE 'all' {nothing} END")
+                    format!("CASE {by} WHEN 'label' THEN {sql}::text ELSE 'all' END{nothing}")
                 }
                 _ => sql.clone(),
             };

@@ -90,7 +90,8 @@ impl Rows<'_> {
             figure.reads = vec![self.refer(chosen, source.table, Role::Read)];
         }
         if function == "sum" && dice.chance(70) {
-            figure.sql = format!("least(greatest({}, 0), 150)", figure.sql);
+            // With one scale, the plan cannot decide between `0` and `0.00`.
+            figure.sql = format!("least(greatest({}, 0), 150)::numeric(12, 2)", figure.sql);
             figure.bounds = Some([0., 150.]);
         }
         columns.push(figure);
