@@ -63,6 +63,9 @@ impl Rows<'_> {
             self.has_comma = true;
         } else {
             self.from += &format!(" {kind}JOIN {name} {alias} ON {on}");
+            self.keeps_public_rows |= kind == "FULL " && (is_first || table.is_public())
+                || kind == "LEFT " && is_first
+                || kind == "RIGHT " && table.is_public();
             for (index, column) in self.columns.iter_mut().enumerate() {
                 column.is_padded |=
                     kind == "FULL " || kind == if index < before { "RIGHT " } else { "LEFT " };

@@ -123,6 +123,8 @@ pub struct Rows<'a> {
     /// What inner steps have made of the presence of a row.
     pub inner_mode: Mode,
     pub has_comma: bool,
+    /// An outer join keeps the rows of a public table that match nobody.
+    pub keeps_public_rows: bool,
     /// An estimate, which keeps joins small.
     pub size: usize,
     pub aliases: usize,
@@ -146,6 +148,7 @@ impl<'a> Rows<'a> {
             rows_per_entity: 1,
             inner_mode: Mode::Exact,
             has_comma: false,
+            keeps_public_rows: false,
             size: 1,
             aliases: 0,
         }

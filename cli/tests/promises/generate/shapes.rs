@@ -55,6 +55,8 @@ impl<'a> Draft<'a> {
         let figures = release.figures.iter().enumerate();
         let figures =
             figures.map(|(index, figure)| computed(figure.sql.clone(), &[index], Reach::Figure));
+        let has_public_keys = release.keys.iter().all(|key| key.reads.is_empty());
+        let is_zero_filled = rows.keeps_public_rows && has_public_keys;
         Self {
             rows,
             is_distinct: false,
@@ -71,6 +73,7 @@ impl<'a> Draft<'a> {
             unseen: None,
             traits: Traits {
                 has_own_rows: true,
+                is_zero_filled,
                 ..Traits::default()
             },
             releases: vec![release],

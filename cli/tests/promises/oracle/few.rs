@@ -2,7 +2,7 @@
 
 use super::answer::{Answer, Truth};
 use super::evidence::Group;
-use crate::generate::{Mode, Query, Verdict};
+use crate::generate::{Mode, Query, Reach, Verdict};
 
 pub fn check(query: &Query, truth: &Truth, answer: &Answer) -> Result<(), String> {
     let (release, traits) = (&query.releases[0], &query.traits);
@@ -24,11 +24,12 @@ pub fn check(query: &Query, truth: &Truth, answer: &Answer) -> Result<(), String
     if traits.is_zero_filled && query.shows_every_group() && release.empty_groups == Verdict::Refuse
     {
         let small = (0..truth.rows.len()).filter(|&row| truth.own(row).is_some_and(is_small));
+        let is_key = |column: &usize| query.outputs[*column].reach == Reach::Key;
         let is_shown = |row: usize| {
-            answer
-                .rows
-                .iter()
-                .any(|shown| shown.values[0] == truth.rows[row][0])
+            answer.rows.iter().any(|shown| {
+                let mut keys = (0..query.outputs.len()).filter(is_key);
+                keys.all(|key| shown.values[key] == truth.rows[row][key])
+            })
         };
         let shown: Vec<_> = small.map(is_shown).collect();
         if shown.contains(&true) && shown.contains(&false) {
