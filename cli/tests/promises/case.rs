@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use tallygate::spec::{Accuracy, Arguments, validate};
 use tallygate_compiler::{CheckedQuery, CheckedTool};
 
-use crate::generate::{Call, Dice, Query, Verdict, World};
+use crate::generate::{Call, Class, Dice, Query, Verdict, World};
 use crate::oracle::{
     self, Answer, Change, Evidence, Failure, Fault, Repeats, Shown, Truth, neighbour,
 };
@@ -184,7 +184,11 @@ impl Case<'_> {
     }
 
     async fn change_entity(&mut self, request: &Request<'_>, truth: &Truth) -> Result<(), Failure> {
-        if request.tool.spec().approximation.is_none() {
+        // An average's count is exact if the column is `NOT NULL`. `prepare` records only what holds.
+        let mut figures = self.query.releases[0].figures.iter();
+        let is_misled =
+            self.world.claims_not_null && figures.any(|figure| figure.class == Class::Average);
+        if request.tool.spec().approximation.is_none() || is_misled {
             return Ok(());
         }
         let mut columns = request.tool.spec().columns.iter();
@@ -271,8 +275,13 @@ impl Case<'_> {
             .session
             .call(request.tool.spec(), &sql, &request.arguments)
             .await;
-        Ok(self
-            .subject
-            .distort(answer.map_err(blame(Fault::Fails, request.call))?))
+        let mut answer = answer.map_err(blame(Fault::Fails, request.call))?;
+        if self.query.traits.has_noisy_filter {
+            let outputs = &self.query.outputs;
+            answer.unknown = Vec::from_iter(
+                (0..outputs.len()).filter(|column| outputs[*column].reach.is_across()),
+            );
+        }
+        Ok(self.subject.distort(answer))
     }
 }

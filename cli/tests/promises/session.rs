@@ -4,8 +4,8 @@ use sqlx::postgres::PgRow;
 use sqlx::{
     AssertSqlSafe, Column, Executor, PgConnection, Result, Row, SqlSafeStr, Statement, TypeInfo,
 };
-use tallygate::bind::Binds;
-use tallygate::catalog;
+use tallygate::db::bind::Binds;
+use tallygate::db::catalog;
 use tallygate::spec::{Accuracy, Arguments, PgType, Schema, Tool, Wire};
 use tallygate_cli::describe;
 use tallygate_cli::throwaway::Database;

@@ -50,11 +50,7 @@ impl Rows<'_> {
             self.lower_fit(Fit::Open);
         }
         // A directory's row that matches nobody may name someone by being there.
-        let has_directory = self
-            .references
-            .iter()
-            .any(|other| other.table == "directory");
-        if has_directory && ["RIGHT ", "FULL "].contains(&kind) {
+        if self.has_directory() && ["RIGHT ", "FULL "].contains(&kind) {
             self.expect(Verdict::Either);
         }
         if self.has_comma || dice.chance(12) {

@@ -210,11 +210,14 @@ impl Rows<'_> {
             let sql = &column.sql;
             let grain = dice.pick(&[self.world.grain, self.world.grain, "month", "year"]);
             let is_choosable = column.is_open() && !sql.contains(MASKED);
+            // Before version 18, PostgreSQL confuses the keys of grouping sets that it can simplify
+            // to a constant or to each other. So the reference's must stay apart.
+            let nothing = format!("«|| left(concat({sql}, {}), 0)»", keys.len());
             let computed = match (column.kind, dice.below(10)) {
                 (Kind::Date, 0) => format!("extract(month FROM {sql})"),
                 (Kind::Date, 1) if is_choosable && !self.world.has_grain => {
                     format!(
-                        "date_trunc({}, {sql})",
+                        "date_trunc({}{nothing}, {sql})",
                         self.choice(&["week", "month", "year"])
                     )
                 }
@@ -224,9 +227,6 @@ impl Rows<'_> {
                 (Kind::Label(_, labels), 0) => format!("coalesce({sql}, '{}')", labels[0]),
                 (Kind::Label(..), 1) if is_choosable => {
                     let by = self.choice(&["label", "nothing"]);
-                    // Before version 18, PostgreSQL confuses the keys of grouping sets that it can
-                    // simplify to a constant or to each other. So the reference's must stay apart.
-                    let nothing = format!("«|| left(concat({sql}), 0)»");
                     format!("CASE {by} WHEN 'label' THEN {sql}::text ELSE 'all' END{nothing}")
                 }
                 _ => sql.clone(),

@@ -167,6 +167,10 @@ impl<'a> Rows<'a> {
         self.fit = self.fit.max(fit);
     }
 
+    pub fn has_directory(&self) -> bool {
+        (self.references.iter()).any(|reference| reference.table == "directory")
+    }
+
     /// Whether the schema lets one private row match several public rows, and so be in several groups.
     pub fn may_repeat(&self) -> bool {
         let mut references = self.references.iter();

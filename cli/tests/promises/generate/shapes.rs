@@ -208,8 +208,10 @@ impl<'a> Draft<'a> {
             .map(|floor| (figure, floor));
         let is_count = self.releases[0].figures[figure].class.is_count();
         // A `WHERE` on such a count may or may not be taken for the `HAVING` that it equals.
-        let may_act_early = is_count && literal.is_some() && !self.traits.has_noisy_filter;
-        self.traits.drops_by_count = may_act_early && keyword == "HAVING";
+        let may_be_exact = self.releases[0].mode(figure) != Mode::Approximate;
+        let may_act_early = is_count && literal.is_some() && may_be_exact;
+        self.traits.drops_by_count =
+            may_act_early && keyword == "HAVING" && !self.traits.has_noisy_filter;
         self.traits.fixes_flag = !may_act_early;
     }
 

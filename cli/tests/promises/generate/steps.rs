@@ -43,7 +43,12 @@ impl Rows<'_> {
             (_, _, Some(number)) => self.rank(&number, dice),
             _ => return,
         };
-        self.expect(verdict);
+        // After a step, it may no longer be plain that each row of a directory has a match.
+        self.expect(if self.has_directory() {
+            Verdict::Either
+        } else {
+            verdict
+        });
         self.lower_fit(Fit::Open);
     }
 

@@ -38,6 +38,8 @@ pub struct Answer {
     pub rows: Vec<Shown>,
     /// The columns that the tool calls approximate.
     pub noisy: Vec<usize>,
+    /// Those that are computed across the rows that pass a filter which the oracle's SQL goes without.
+    pub unknown: Vec<usize>,
     pub withheld: bool,
     /// A guard that applied says that rows may be missing.
     pub lacks_rows: bool,
@@ -54,6 +56,7 @@ impl Answer {
         shown.values.iter().enumerate().all(|(index, value)| {
             *value == real[index]
                 || self.noisy.contains(&index)
+                || self.unknown.contains(&index)
                 || value.is_none() && self.blanked.contains(&index)
         })
     }

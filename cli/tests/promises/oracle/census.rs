@@ -82,8 +82,14 @@ impl<'a> Census<'a> {
             .rows
             .iter()
             .all(|row| row.entities_of(&feeds).len() <= 1);
+        let is_listed_by = |reference: &usize| {
+            release.references[*reference].table == "directory"
+                && release.body().starts_with("FROM directory")
+                && self.size(&[*reference], |_| true) >= Some(self.k)
+        };
         self.enough(&feeds, |_| true)
-            || release.presence != Mode::Exact && is_tied && size >= self.k
+            || release.presence != Mode::Exact
+                && (is_tied && size >= self.k || feeds.iter().any(is_listed_by))
     }
 
     pub fn allowed(&self) -> Standing {

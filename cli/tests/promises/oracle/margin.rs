@@ -127,7 +127,8 @@ fn groups_fed(query: &Query, truth: &Truth, answer: &Answer) -> usize {
         .having_role(&[Role::Feeds])
         .into_iter()
         .all(is_in_two);
-    let has_margin = |row: &&Shown| (0..row.values.len()).any(|column| row.about(column).is_some());
+    // The zero that stands for a missing group has a margin of zero.
+    let has_margin = |row: &&Shown| row.margins.iter().flatten().any(|margin| *margin > 0.);
     let reported = match overlap && query.traits.has_own_rows && query.releases.len() == 1 {
         true => answer.rows.iter().filter(has_margin).count(),
         false => 1,
