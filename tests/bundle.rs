@@ -41,6 +41,41 @@ async fn it_holds_the_binary_and_asks_for_the_url_as_a_secret() {
     assert!(bytes == fs::read(GATEWAY).unwrap());
 }
 
+/// Claude Desktop on macOS unpacks it so.
+#[cfg(unix)]
+#[tokio::test]
+async fn it_starts_though_every_file_is_unpacked_with_mode_600() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::TempDir::with_prefix("it's $HOME ").unwrap();
+    let (path, folder) = (folder.path().join("demo.mcpb"), folder.path());
+    pack(ROOT.as_ref(), GATEWAY, &path).await.unwrap();
+    zip::ZipArchive::new(File::open(path).unwrap())
+        .unwrap()
+        .extract(folder)
+        .unwrap();
+    fs::set_permissions(
+        folder.join("server/gateway"),
+        fs::Permissions::from_mode(0o600),
+    )
+    .unwrap();
+    let manifest: Value =
+        serde_json::from_slice(&fs::read(folder.join("manifest.json")).unwrap()).unwrap();
+    let config = &manifest["server"]["mcp_config"];
+    let filled = |text: &Value| {
+        text.as_str()
+            .unwrap()
+            .replace("${__dirname}", folder.to_str().unwrap())
+    };
+    let mut command = std::process::Command::new(filled(&config["command"]));
+    command.args(config["args"].as_array().unwrap().iter().map(filled));
+    let output = command.arg("tools").current_dir(folder).output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains("get_metrics"),
+        "{output:?}"
+    );
+}
+
 #[tokio::test]
 async fn a_binary_that_is_not_the_projects_replaces_no_bundle() {
     let project = tempfile::tempdir().unwrap();

@@ -46,24 +46,36 @@ jobs:
     needs: check
     strategy:
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
-    runs-on: ${{ matrix.os }}
+        # A binary needs a C library as new as its builder's, so those for Linux are built on Debian 12.
+        include:
+          - { platform: linux-x86_64, runner: ubuntu-latest, image: "rust:1-bookworm" }
+          - { platform: linux-aarch64, runner: ubuntu-24.04-arm, image: "rust:1-bookworm" }
+          - { platform: macos-aarch64, runner: macos-latest }
+          - { platform: macos-x86_64, runner: macos-15-intel }
+          - { platform: windows-x86_64, runner: windows-latest }
+    runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.image }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup update --no-self-update stable
+      - if: matrix.image
+        run: apt-get update && apt-get install --yes jq
+      - if: ${{ !matrix.image }}
+        run: rustup update --no-self-update stable
       - run: bash .github/install-tallygate.sh
       - name: Build the binary and the bundle
+        env:
+          PLATFORM: ${{ matrix.platform }}
         run: |
           tallygate bundle
           binary=gateway
           if [[ $RUNNER_OS == Windows ]]; then binary=gateway.exe; fi
           # An archive keeps the binary executable.
-          tar -czf "gateway-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C target/release "$binary"
+          tar -czf "gateway-$PLATFORM.tar.gz" -C target/release "$binary"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.os }}
+          name: ${{ matrix.platform }}
           path: |
             *.mcpb
             gateway-*.tar.gz

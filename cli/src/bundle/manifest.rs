@@ -30,7 +30,7 @@ const DATABASE_URL: Setting = Setting {
 const MASK_KEY: Setting = Setting {
     variable: "TALLYGATE_MASK_KEY",
     title: "Mask key",
-    description: "The secret with which some columns are hashed. It must have no $ in it.",
+    description: "The secret with which some columns are hashed. It must have at least 16 characters, and no $.",
     is_secret: true,
 };
 const AUDIT_LOG: Setting = Setting {
@@ -85,6 +85,19 @@ pub(super) fn describe(package: &Package, tools: &[&Tool]) -> Value {
         "windows" => "win32",
         other => other,
     };
+    let binary = format!("${{__dirname}}/{ENTRY_POINT}");
+    // Claude Desktop may unpack the binary without its run bit, and a script of ours without that too.
+    let (command, arguments) = match cfg!(windows) {
+        true => (&*binary, vec![]),
+        false => (
+            "/bin/sh",
+            vec![
+                "-c",
+                r#"[ -x "$0" ] || chmod u+x "$0"; exec "$0" "$@""#,
+                &binary,
+            ],
+        ),
+    };
     json!({
         "manifest_version": "0.3",
         "name": package.name,
@@ -94,7 +107,7 @@ pub(super) fn describe(package: &Package, tools: &[&Tool]) -> Value {
         "server": {
             "type": "binary",
             "entry_point": ENTRY_POINT,
-            "mcp_config": {"command": format!("${{__dirname}}/{ENTRY_POINT}"), "args": [], "env": env},
+            "mcp_config": {"command": command, "args": arguments, "env": env},
         },
         "tools": tools,
         "user_config": user_config,
