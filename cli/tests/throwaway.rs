@@ -176,3 +176,40 @@ mod unix {
         kill(pid, None) != Err(Errno::ESRCH) && !status.contains("(zombie)")
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_lacks_a_library_says_what_to_install() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for (loader, advice) in [
+        (
+            "initdb: error while loading shared libraries: libxml2.so.2: cannot open shared object file",
+            "lacks libxml2.so.2. Install PostgreSQL itself, which is then used: `apt install postgresql`",
+        ),
+        (
+            "dyld[7]: Library not loaded: /opt/homebrew/opt/openssl@3/lib/libssl.3.dylib",
+            "`brew install openssl@3`",
+        ),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let runnable = || std::fs::Permissions::from_mode(0o755);
+        std::fs::set_permissions(&folder, runnable()).unwrap();
+        for program in ["initdb", "pg_ctl", "postgres"].map(|name| folder.path().join(name)) {
+            std::fs::write(
+                &program,
+                format!("#!/bin/sh\necho '{loader}' >&2; exit 127"),
+            )
+            .unwrap();
+            std::fs::set_permissions(program, runnable()).unwrap();
+        }
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_tallygate"));
+        command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+        let output = command
+            .args(["prepare", "--check"])
+            .env("TALLYGATE_PG_BIN", folder.path())
+            .output();
+        let said = String::from_utf8(output.unwrap().stderr).unwrap();
+        assert!(said.contains(advice), "{said}");
+    }
+}

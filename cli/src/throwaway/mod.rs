@@ -10,6 +10,7 @@ mod download;
 #[cfg_attr(unix, path = "folder_unix.rs")]
 #[cfg_attr(windows, path = "folder_windows.rs")]
 mod folder;
+mod libraries;
 mod script;
 mod server;
 

@@ -7,7 +7,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{AssertSqlSafe, Connection};
 
@@ -31,13 +31,14 @@ const ACCESS: &str = if HAS_SOCKETS {
     "host all all 127.0.0.1/32 scram-sha-256\n"
 };
 
-/// The data is thrown away, so nothing is spent on keeping it.
-const SETTINGS: [(&str, &str); 5] = [
+/// The data is thrown away, so nothing is spent on keeping it. The rest would vary with the machine.
+const SETTINGS: [(&str, &str); 6] = [
     ("fsync", "off"),
     ("full_page_writes", "off"),
     ("synchronous_commit", "off"),
     ("timezone", "UTC"),
     ("lc_messages", "C"),
+    ("default_text_search_config", "pg_catalog.english"),
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -238,12 +239,11 @@ impl Server {
                 ),
                 None => format!("cannot run {}", program.display()),
             })?;
-        ensure!(
-            status.success(),
-            "{} failed:\n{}",
-            program.display(),
-            self.log()?.trim_end()
-        );
-        Ok(())
+        if status.success() {
+            return Ok(());
+        }
+        let log = self.log()?;
+        let failed = || format!("{} failed:\n{}", program.display(), log.trim_end());
+        bail!(super::libraries::advice(&log).unwrap_or_else(failed))
     }
 }
