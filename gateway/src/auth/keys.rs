@@ -118,17 +118,11 @@ async fn fetch(
     issuer: &str,
 ) -> Result<Vec<(Option<String>, DecodingKey)>> {
     #[derive(Deserialize)]
-    struct Discovery {
-        issuer: String,
-        jwks_uri: String,
-    }
-    #[derive(Deserialize)]
     struct KeySet {
         keys: Vec<serde_json::Value>,
     }
 
-    let root = issuer.trim_end_matches('/');
-    let found: Discovery = get(client, &format!("{root}/.well-known/openid-configuration")).await?;
+    let found = discover(client, issuer).await?;
     ensure!(
         found.issuer == issuer,
         "it calls itself {}, and --oidc-issuer must be exactly that",
@@ -146,6 +140,32 @@ async fn fetch(
         Some((key.common.key_id, decoding))
     });
     Ok(keys.collect())
+}
+
+#[derive(Deserialize)]
+struct Discovery {
+    issuer: String,
+    jwks_uri: String,
+}
+
+/// An issuer has OpenID Connect's document, or that of RFC 8414, whose name goes before its own path.
+async fn discover(client: &reqwest::Client, issuer: &str) -> Result<Discovery> {
+    let url = Url::parse(issuer)?;
+    let (origin, path) = (
+        url.origin().ascii_serialization(),
+        url.path().trim_end_matches('/'),
+    );
+    let mut causes = Vec::new();
+    for document in [
+        format!("{origin}{path}/.well-known/openid-configuration"),
+        format!("{origin}/.well-known/oauth-authorization-server{path}"),
+    ] {
+        match get(client, &document).await {
+            Ok(found) => return Ok(found),
+            Err(error) => causes.push(format!("{error:#}")),
+        }
+    }
+    Err(anyhow!(causes.join(", and ")))
 }
 
 async fn get<T: DeserializeOwned>(client: &reqwest::Client, url: &str) -> Result<T> {

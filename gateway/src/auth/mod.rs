@@ -1,5 +1,6 @@
 //! Who is behind an HTTP request.
 
+mod claims;
 mod keys;
 mod oidc;
 mod proxy;
@@ -51,6 +52,10 @@ pub(crate) enum Denial {
     Anonymous,
     /// Why, in words that are safe in a header and say nothing of the token's content.
     Invalid(&'static str),
+    /// The token is good, and lacks one of these scopes, which are separated by spaces.
+    Scope(String),
+    /// The token is good, and does not list its holder's roles.
+    Overage,
     /// The token may be good, but there is nothing to check it against.
     Uncheckable(&'static str),
 }

@@ -4,9 +4,9 @@ use anyhow::ensure;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Validation, decode, decode_header};
 use serde_json::{Value, json};
-use tallygate_spec::Roles;
 use url::Url;
 
+use super::claims::{claim, has_overage, has_scope, is_id_token, roles};
 use super::keys::Keys;
 use super::{Denial, Identity, is_name, signature};
 use crate::caller::Proof;
@@ -42,7 +42,7 @@ pub(super) struct Options {
         requires = "issuer"
     )]
     roles_claim: String,
-    /// The scopes that clients should ask the issuer for
+    /// The scopes that a token must have, and so that clients should ask the issuer for
     #[arg(
         long = "oidc-scope",
         value_name = "SCOPE",
@@ -59,6 +59,7 @@ pub(super) struct Oidc {
     validation: Validation,
     name_claim: String,
     roles_claim: String,
+    scopes: Vec<String>,
 }
 
 impl Oidc {
@@ -69,6 +70,16 @@ impl Oidc {
         ensure!(
             Url::parse(&issuer).is_ok_and(|url| is_private_channel(&url)),
             "--oidc-issuer must be an https URL"
+        );
+        let scopes = options
+            .scopes
+            .iter()
+            .flat_map(|list| list.split_whitespace());
+        let scopes: Vec<_> = scopes.map(str::to_owned).collect();
+        ensure!(
+            (scopes.concat().bytes())
+                .all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte)),
+            "an --oidc-scope is ASCII, with no quote or backslash"
         );
         // It fails only if it is installed already.
         let _ = signature::PROVIDER.install_default();
@@ -82,8 +93,8 @@ impl Oidc {
             "authorization_servers": [issuer],
             "bearer_methods_supported": ["header"],
         });
-        if !options.scopes.is_empty() {
-            metadata["scopes_supported"] = options.scopes.into();
+        if !scopes.is_empty() {
+            metadata["scopes_supported"] = scopes.clone().into();
         }
         Ok(Some(Self {
             metadata: metadata.to_string(),
@@ -91,11 +102,18 @@ impl Oidc {
             validation,
             name_claim: options.name_claim,
             roles_claim: options.roles_claim,
+            scopes,
         }))
     }
 
     pub(super) async fn identify(&self, token: &str) -> Result<Identity, Denial> {
         let claims = self.verified(token).await?;
+        if !self.scopes.iter().all(|scope| has_scope(&claims, scope)) {
+            return Err(Denial::Scope(self.scopes.join(" ")));
+        }
+        if has_overage(&claims, &self.roles_claim) {
+            return Err(Denial::Overage);
+        }
         let name = claim(&claims, &self.name_claim).as_str();
         let name = name.filter(|name| is_name(name));
         Ok(Identity {
@@ -115,6 +133,9 @@ impl Oidc {
         validation.algorithms = vec![header.alg];
         for key in self.keys.named(header.kid.as_deref()).await? {
             let why = match decode(token, &key, &validation).map_err(|error| error.into_kind()) {
+                Ok(token) if is_id_token(header.typ.as_deref(), &token.claims) => {
+                    "This is an ID token. Send an access token."
+                }
                 Ok(token) => return Ok(token.claims),
                 Err(ErrorKind::ExpiredSignature) => "The token has expired.",
                 Err(ErrorKind::ImmatureSignature) => "The token is not valid yet.",
@@ -128,50 +149,5 @@ impl Oidc {
             return Err(Denial::Invalid(why));
         }
         Err(NOT_SIGNED)
-    }
-}
-
-/// The claim of that very name, which may be a URL, or else the one at that path.
-fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
-    let at_path = || name.split('.').fold(claims, |object, key| &object[key]);
-    claims.get(name).unwrap_or_else(at_path)
-}
-
-fn roles(claims: &Value, name: &str) -> Roles {
-    match claim(claims, name) {
-        Value::Array(roles) => (roles.iter().filter_map(Value::as_str))
-            .map(str::to_owned)
-            .collect(),
-        // Only scopes are words: the one group "sales interns" must not grant `sales`.
-        Value::String(scopes) if matches!(name, "scope" | "scp") => {
-            scopes.split(' ').map(str::to_owned).collect()
-        }
-        Value::String(role) => Roles::from([role.clone()]),
-        _ => Roles::new(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn roles_are_found_as_issuers_write_them() {
-        let claims = json!({
-            "realm_access": {"roles": ["a", 1, "b"]},
-            "https://app.example/roles": ["c"],
-            "scope": "d e",
-            "group": "sales interns",
-        });
-        for (claim, expected) in [
-            ("realm_access.roles", "a|b"),
-            ("https://app.example/roles", "c"),
-            ("scope", "d|e"),
-            ("group", "sales interns"),
-            ("realm_access", ""),
-            ("group.missing", ""),
-        ] {
-            assert_eq!(Vec::from_iter(roles(&claims, claim)).join("|"), expected);
-        }
     }
 }

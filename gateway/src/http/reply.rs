@@ -97,6 +97,16 @@ impl Refusal {
                 "Send a token, as Authorization: Bearer TOKEN.",
             ),
             Self::Denied(Denial::Invalid(why)) => ("invalid_token", Status::UNAUTHORIZED, *why),
+            Self::Denied(Denial::Scope(_)) => (
+                "insufficient_scope",
+                Status::FORBIDDEN,
+                "The token lacks a scope that this gateway demands. Sign in again.",
+            ),
+            Self::Denied(Denial::Overage) => (
+                "group_overage",
+                Status::FORBIDDEN,
+                "The token has a group overage: its holder is in too many groups for the issuer to list. The operator should use app roles, or have the issuer list only the groups that are assigned to this application.",
+            ),
             Self::Denied(Denial::Uncheckable(why)) => {
                 ("uncheckable", Status::SERVICE_UNAVAILABLE, *why)
             }
@@ -135,15 +145,23 @@ impl Refusal {
             Self::TooMany | Self::Denied(Denial::Uncheckable(_)) => {
                 set(&mut reply, RETRY_AFTER, "1")
             }
+            // Signing in again would not help.
+            Self::Denied(Denial::Overage) => {}
             Self::Denied(denial) => {
                 let mut challenge = r#"Bearer realm="tallygate""#.to_owned();
-                if let Denial::Invalid(why) = denial {
-                    challenge += &format!(r#", error="invalid_token", error_description="{why}""#);
-                }
+                challenge += &match denial {
+                    Denial::Invalid(why) => {
+                        format!(r#", error="invalid_token", error_description="{why}""#)
+                    }
+                    Denial::Scope(scopes) => {
+                        format!(r#", error="insufficient_scope", scope="{scopes}""#)
+                    }
+                    _ => String::new(),
+                };
                 challenge.extend(metadata.map(|url| format!(r#", resource_metadata="{url}""#)));
                 let challenge = challenge
                     .try_into()
-                    .expect("a URL is ASCII, without quotes");
+                    .expect("a URL and a scope are ASCII, without quotes");
                 reply.headers_mut().insert(WWW_AUTHENTICATE, challenge);
             }
             _ => {}

@@ -38,7 +38,10 @@ async function startIssuer(context: TestContext, alg: string): Promise<string> {
     "/keys": async () => ({ keys: [{ ...(await exportJWK(publicKey)), kid: "one", use: "sig" }] }),
     "/token": async (form) => ({
       token_type: "Bearer",
-      access_token: await new SignJWT({ user: { name: `with ${form.get("scope")}` } })
+      access_token: await new SignJWT({
+        scope: form.get("scope"),
+        user: { name: `with ${form.get("scope")}` },
+      })
         .setProtectedHeader({ alg, kid: "one", typ: "at+jwt" })
         .setIssuer(issuer)
         .setAudience(form.get("resource") ?? "")
