@@ -247,7 +247,10 @@ async fn only_generated_and_fixed_statements_reach_the_database() {
     client.close().await.unwrap();
 
     let words = |sql: &str| sql.split_whitespace().collect::<Vec<_>>().join(" ");
-    let fixed = words(&read("gateway/src/statements.rs"));
+    let fixed = words(&read("gateway/src/db/statements.rs"));
+    let files =
+        files_in("gateway/src/db").filter(|file| file.extension().is_some_and(|it| it == "sql"));
+    let files: Vec<_> = files.map(|file| words(&read(file))).collect();
     let generated: Vec<_> = files_in(".sqlx")
         .map(|file| serde_json::from_str::<Value>(&read(file)).unwrap())
         .map(|cached| words(cached["query"].as_str().unwrap()))
@@ -261,8 +264,12 @@ async fn only_generated_and_fixed_statements_reach_the_database() {
     assert_eq!(tools.len(), 2, "{log}");
     for sql in others {
         let by_sqlx = ["BEGIN", "ROLLBACK"].contains(&&*sql);
+        // A long statement is made of files, and of what joins them.
+        let rest = files
+            .iter()
+            .fold(sql.clone(), |rest, file| rest.replace(file, "\n"));
         assert!(
-            by_sqlx || fixed.contains(&sql),
+            by_sqlx || rest.lines().all(|part| fixed.contains(part.trim())),
             "unexpected statement: {sql}"
         );
     }

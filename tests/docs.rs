@@ -133,7 +133,7 @@ async fn every_other_query_runs_and_the_cookbooks_return_figures() {
         for example in queries {
             let place = format!("{}: {}", example.page, example.section);
             let described = describe::one_tool(connection, &project(&example)).await;
-            let (tool, session) = described.unwrap_or_else(|error| panic!("{place}\n{error}"));
+            let (tool, _, session) = described.unwrap_or_else(|error| panic!("{place}\n{error}"));
             assert!(
                 page == "docs/diagnostics.md" || !tool.sample_calls().is_empty(),
                 "{place}"

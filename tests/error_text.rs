@@ -6,13 +6,12 @@ use std::process::Command;
 use tallygate_cli::client::Client;
 use tallygate_cli::throwaway::Throwaway;
 
-/// No tool of the demo casts text, so a row policy makes reading `buyers` do what `sum(note::int)` would.
+/// No tool of the demo casts text, so a child table makes reading `payments` do what `sum(note::int)` would.
 const FAILING_CAST: &str = "
-    CREATE ROLE reader;
-    GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader;
-    ALTER TABLE buyers ENABLE ROW LEVEL SECURITY;
-    CREATE POLICY casts ON buyers USING (('private ' || country)::int > 0);
-    DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET role = reader', current_database()); END $$";
+    CREATE EXTENSION file_fdw;
+    CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+    CREATE FOREIGN TABLE annex () INHERITS (payments)
+    SERVER files OPTIONS (program 'echo 1,private note,2026-01-01,card,1,x', format 'csv')";
 
 #[tokio::test]
 async fn neither_the_answer_nor_the_log_quotes_a_value() {
@@ -29,7 +28,7 @@ async fn neither_the_answer_nor_the_log_quotes_a_value() {
         .current_dir(demo.server.folder())
         .stderr(File::create(&log).unwrap());
     let client = Client::start(gateway).await.unwrap();
-    let answer = client.call("buyers_by_country", "{}").await.unwrap();
+    let answer = client.call("median_payment", "{}").await.unwrap();
     client.close().await.unwrap();
 
     assert!(demo.server.log().unwrap().contains("integer: \"private "));

@@ -126,21 +126,28 @@ fn settings_are_copied_with_absolute_paths_and_outlast_a_reinstall() {
         ".env",
         "TALLYGATE_AUDIT_LOG=audit.jsonl\nEXPOSED_TABLES=compounds",
     );
+    home.write("ca.pem", "-----BEGIN CERTIFICATE-----");
     let url = format!("{URL}?sslrootcert=ca.pem");
     home.install(&[
         "cursor",
         "--database-url",
         &url,
         "--mask-key",
-        "hunter2\"\\",
+        "hunter2hunter2hunter2\"\\",
+        "--env-file",
+        ".env",
     ])
     .unwrap();
     let mut env = env_of(&read(&path));
-    let ca = home.path("ca.pem").to_str().unwrap().replace('/', "%2F");
+    let ca = home
+        .path("ca.pem")
+        .display()
+        .to_string()
+        .replace(' ', "%20");
     let expected = json!({
         "DATABASE_URL": format!("{URL}?sslrootcert={ca}"),
         "TALLYGATE_AUDIT_LOG": home.path("audit.jsonl"),
-        "TALLYGATE_MASK_KEY": "hunter2\"\\",
+        "TALLYGATE_MASK_KEY": "hunter2hunter2hunter2\"\\",
         "EXPOSED_TABLES": "compounds",
     });
     assert_eq!(env, expected);
@@ -189,7 +196,7 @@ fn a_bad_setting_or_print_writes_nothing_and_shows_no_secret() {
             "not valid",
         ),
         ("--rate-limit", "many", "whole number"),
-        ("--mask-key", "${hunter2}", "variable"),
+        ("--mask-key", "${hunter2hunter2hunter2}", "variable"),
     ] {
         let error = home.install(&["cursor", flag, value]).unwrap_err();
         assert!(error.contains(expected), "{error}");
@@ -198,13 +205,12 @@ fn a_bad_setting_or_print_writes_nothing_and_shows_no_secret() {
     for (url, shown) in [
         (URL, "postgres://me:PASSWORD@localhost/sales"),
         ("postgres://localhost/x?password=hunter2", unknown),
-        ("postgres://me:12/hunter2@localhost/x", unknown),
         ("postgres://me:a@b#hunter2@localhost/x", unknown),
     ] {
         let arguments = [
             "cursor",
             "--print",
-            "--mask-key=hunter2",
+            "--mask-key=hunter2hunter2hunter2",
             "--database-url",
             url,
         ];

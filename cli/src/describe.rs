@@ -1,18 +1,22 @@
 //! Asks PostgreSQL about a project's tables and queries, without running any.
 
 use std::collections::BTreeMap;
+use std::convert::identity;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use sqlx::error::DatabaseError;
 use sqlx::postgres::PgRow;
 use sqlx::postgres::types::Oid;
 use sqlx::{
     AssertSqlSafe, Column, ColumnOrigin, Connection, Database, Describe, Either, Executor,
     PgConnection, Postgres, Row, SqlSafeStr, Statement,
 };
-use tallygate::catalog;
-use tallygate::spec::{PgType, Schema, Session, TableKind, TableName};
+use tallygate::db::catalog::{self, Wanted};
+use tallygate::spec::{FunctionName, PgType, Schema, Session, TableKind, TableName};
 use tallygate_compiler::{CheckedQuery, CheckedTool, Diagnostic, Diagnostics, Project};
+
+use crate::target::LIMITS;
 
 /// What a database says of a project.
 pub struct Description {
@@ -48,10 +52,27 @@ pub async fn project(connection: &mut PgConnection, project: &Project) -> Result
 pub async fn tables(connection: &mut PgConnection, project: &Project) -> Result<Schema> {
     let relations = catalog::relations(connection).await?;
     let relations = project.undenied(&relations, &inheritance(connection).await?)?;
-    let mut schema = catalog::schema(connection, &project.listed(&relations)?).await?;
-    schema.functions = waived_functions(connection, project).await?;
-    schema.deny = project.deny();
-    Ok(schema)
+    let (tables, waived) = (project.listed(&relations)?, project.waived_functions());
+    let homes = homes_of_functions(connection, &waived, project).await?;
+    let qualified = |(schema, name): (Option<String>, String)| {
+        let schema = schema.or_else(|| homes.get(&name).cloned())?;
+        Some(FunctionName { schema, name }).filter(|own| own.schema != "pg_catalog")
+    };
+    let functions: Vec<_> = waived.into_iter().filter_map(qualified).collect();
+    let wanted = Wanted {
+        tables: tables.iter().collect(),
+        functions: functions.iter().collect(),
+        policy_path: project.search_path(),
+    };
+    let found = catalog::read(connection, &wanted)
+        .await
+        .map_err(out_of_time)?;
+    Ok(Schema {
+        overloaded_operators: found.operators_on(&project.session(&found.schema)),
+        functions: homes,
+        deny: project.deny(),
+        ..found.schema
+    })
 }
 
 /// Each parent in the database, with a partition or a child of it.
@@ -101,22 +122,23 @@ pub async fn queries(
 pub async fn one_tool(
     connection: &mut PgConnection,
     project: &Project,
-) -> Result<(CheckedTool, Session)> {
+) -> Result<(CheckedTool, Schema, Session)> {
     let Description {
         mut tools,
+        schema,
         session,
         diagnostics,
-        ..
     } = self::project(connection, project).await?;
     let described = tools
         .pop()
         .ok_or_else(|| Diagnostics::from_iter(diagnostics))?;
-    Ok((described.tool, session))
+    Ok((described.tool, schema, session))
 }
 
 /// Where the policy's search path finds each function that a waiver names without a schema.
-async fn waived_functions(
+async fn homes_of_functions(
     connection: &mut PgConnection,
+    waived: &[(Option<String>, String)],
     project: &Project,
 ) -> Result<BTreeMap<String, String>> {
     const FIRST_ON_PATH: &str = "
@@ -126,8 +148,9 @@ async fn waived_functions(
             ON path.name = n.nspname
         WHERE p.proname = ANY($1::text[])
         ORDER BY p.proname, path.place";
+    let unqualified = waived.iter().filter(|(schema, _)| schema.is_none());
     let found: Vec<(String, String)> = sqlx::query_as(FIRST_ON_PATH)
-        .bind(project.waived_functions())
+        .bind(Vec::from_iter(unqualified.map(|(_, name)| name.as_str())))
         .bind(project.search_path())
         .fetch_all(connection)
         .await?;
@@ -148,11 +171,34 @@ async fn describe(
     savepoint.rollback().await?;
     match outcome {
         Ok(described) => Ok(described),
-        Err(error) => match error.downcast_ref::<sqlx::Error>() {
-            Some(sqlx::Error::Database(cause)) => Ok(Err(query.database_error(cause.message()))),
-            _ => Err(error.context(format!("cannot describe {}", query.name()))),
+        Err(error) => match error.downcast::<sqlx::Error>() {
+            Ok(sqlx::Error::Database(cause)) if limit_passed(&*cause).is_none() => {
+                Ok(Err(query.database_error(cause.message())))
+            }
+            other => Err(other.map_or_else(identity, out_of_time))
+                .with_context(|| format!("cannot describe {}", query.name())),
         },
     }
+}
+
+/// Such an error says nothing about the query.
+fn limit_passed(cause: &dyn DatabaseError) -> Option<String> {
+    match &*cause.code()? {
+        "55P03" => Some(
+            "other work in the database holds a lock on a table; try again when it is done"
+                .to_owned(),
+        ),
+        "57014" => Some(format!(
+            "PostgreSQL took longer than {:?}, or than the role's own time limit",
+            LIMITS.statement
+        )),
+        _ => None,
+    }
+}
+
+fn out_of_time(error: sqlx::Error) -> anyhow::Error {
+    (error.as_database_error().and_then(limit_passed))
+        .map_or_else(|| error.into(), anyhow::Error::msg)
 }
 
 async fn ask(
@@ -189,7 +235,9 @@ async fn describe_as_sqlx_does(
     let described = describe_at_any_depth(&mut savepoint, sql).await;
     savepoint.rollback().await?;
     match described {
-        Err(sqlx::Error::Database(_)) => describe_at_any_depth(connection, sql).await,
+        Err(sqlx::Error::Database(cause)) if limit_passed(&*cause).is_none() => {
+            describe_at_any_depth(connection, sql).await
+        }
         described => described,
     }
 }
@@ -244,7 +292,7 @@ async fn result_types(connection: &mut PgConnection, query: &CheckedQuery) -> Re
     // Domains are seen through, and one level of array. Arrays within that are left as text.
     const NAMES: &str = "
         WITH RECURSIVE unwrapped (place, oid, brackets, depth) AS (
-            SELECT place, oid, '', 0 FROM unnest($1::oid[]) WITH ORDINALITY given (oid, place)
+            SELECT place, oid, '', 0 FROM pg_catalog.unnest($1::oid[]) WITH ORDINALITY given (oid, place)
             UNION ALL
             SELECT u.place, coalesce(e.oid, t.typbasetype),
                 CASE WHEN e.oid IS NULL THEN u.brackets ELSE '[]' END, u.depth + 1
@@ -252,19 +300,21 @@ async fn result_types(connection: &mut PgConnection, query: &CheckedQuery) -> Re
             LEFT JOIN pg_type e ON e.oid = t.typelem AND e.typarray = t.oid AND u.brackets = ''
             WHERE t.typtype = 'd' OR e.oid IS NOT NULL
         )
-        SELECT DISTINCT ON (u.place) concat(nullif(n.nspname, 'pg_catalog') || '.', t.typname, u.brackets)
+        SELECT DISTINCT ON (u.place) pg_catalog.concat(nullif(n.nspname, 'pg_catalog') || '.', t.typname, u.brackets)
         FROM unwrapped u JOIN pg_type t ON t.oid = u.oid JOIN pg_namespace n ON n.oid = t.typnamespace
         ORDER BY u.place, u.depth DESC";
     let nulls = format!(
         "(SELECT result.* FROM (SELECT) one LEFT JOIN ({}) result ON false) nulls",
         query.typed_sql()
     );
-    let count = format!("SELECT count(*) FROM {nulls}, json_object_keys(to_json(nulls.*))");
+    let count = format!(
+        "SELECT pg_catalog.count(*) FROM {nulls}, pg_catalog.json_object_keys(pg_catalog.to_json(nulls.*))"
+    );
     let count: i64 = without_arguments(connection, count).await?.try_get(0)?;
     let columns: Vec<_> = (0..count).map(|place| format!("c{place}")).collect();
     let oids = format!(
-        "SELECT ARRAY[pg_typeof({})]::oid[] FROM {nulls} ({})",
-        columns.join("), pg_typeof("),
+        "SELECT ARRAY[pg_catalog.pg_typeof({})]::oid[] FROM {nulls} ({})",
+        columns.join("), pg_catalog.pg_typeof("),
         columns.join(", ")
     );
     let oids: Vec<Oid> = without_arguments(connection, oids).await?.try_get(0)?;

@@ -65,7 +65,7 @@ async fn sequential_scans(
 ) -> Result<BTreeMap<TableName, Vec<Scan>>> {
     const SCANS: &str = r#"
         SELECT node ->> 'Schema', node ->> 'Relation Name', node ->> 'Filter', (node ->> 'Plan Rows')::float8
-        FROM jsonb_path_query($1::jsonb, 'strict $.** ? (@."Node Type" == "Seq Scan")') node
+        FROM pg_catalog.jsonb_path_query($1::jsonb, 'strict $.** ? (@."Node Type" == "Seq Scan")') node
         WHERE node ->> 'Schema' <> 'pg_catalog'"#;
     let found = sqlx::query_as(SCANS).bind(plan).fetch_all(connection);
     let mut scans: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -83,7 +83,7 @@ async fn describe_scans(
     scans: &[Scan],
 ) -> Result<String> {
     const SIZE: &str = "
-        SELECT reltuples::float8, pg_size_pretty(pg_table_size(oid)), ARRAY(
+        SELECT reltuples::float8, pg_catalog.pg_size_pretty(pg_catalog.pg_table_size(oid)), ARRAY(
             SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
             WHERE indrelid = c.oid AND indisvalid)
         FROM pg_class c WHERE oid = $1::regclass";

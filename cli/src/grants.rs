@@ -51,6 +51,47 @@ BEGIN
   EXECUTE format('ALTER ROLE %I IN DATABASE %I SET default_transaction_read_only = on', wanted, current_database());
 END $$;";
 
+/// PostgreSQL passes over the operators of a schema that the role may not use, so a function's body
+/// would compare `citext` as `text`.
+const OPERATORS: &str = "\
+DO $$
+DECLARE
+  home name;
+BEGIN
+  FOR home IN
+    SELECT nspname FROM pg_namespace n
+    WHERE (nspname = ANY (current_schemas(false)) OR current_setting('tallygate.path')::jsonb ? nspname::text)
+      AND EXISTS (SELECT FROM pg_operator WHERE oprnamespace = n.oid AND oid >= 16384)
+  LOOP
+    EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', home, current_setting('tallygate.role'));
+  END LOOP;
+END $$;";
+
+/// Whether the role should see every row is not for these grants to decide, so they only say how.
+const ROW_SECURITY: &str = "\
+DO $$
+DECLARE
+  wanted text := current_setting('tallygate.role');
+  secured record;
+BEGIN
+  FOR secured IN
+    WITH RECURSIVE beneath (oid, reader) AS (
+      SELECT name::regclass::oid, wanted::name COLLATE \"C\" FROM jsonb_array_elements_text(current_setting('tallygate.whole')::jsonb) name
+      UNION
+      SELECT d.refobjid, CASE WHEN v.reloptions::text ~ 'security_invoker=(true|on|yes|1)' THEN wanted::name ELSE pg_get_userbyid(v.relowner) END
+      FROM beneath b JOIN pg_class v ON v.oid = b.oid AND v.relkind = 'v' JOIN pg_rewrite r ON r.ev_class = v.oid
+      JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = (r.tableoid, r.oid, v.tableoid) AND d.refobjid <> v.oid)
+    SELECT DISTINCT c.oid::regclass AS name, reader FROM beneath JOIN pg_class c USING (oid) JOIN pg_roles r ON r.rolname = reader
+    WHERE c.relrowsecurity AND NOT (r.rolsuper OR r.rolbypassrls) AND (c.relforcerowsecurity OR c.relowner <> r.oid)
+      AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid AND polroles && ARRAY[0, r.oid]
+                      AND polpermissive AND polcmd IN ('r', '*') AND pg_get_expr(polqual, polrelid) = 'true')
+  LOOP
+    RAISE WARNING 'row-level security applies to %, so the tools that read it will refuse to run', secured.name
+      USING HINT = format('To show every row: CREATE POLICY %I ON %s FOR SELECT TO %I USING (true); If the filter is meant, add `row_security = true` to the table in policy.toml. `gateway doctor` checks either.',
+        secured.reader || ' reads all', secured.name, secured.reader);
+  END LOOP;
+END $$;";
+
 /// PostgreSQL only warns of a grant that it does not make.
 const VERIFY: &str = "\
 DO $$
@@ -109,6 +150,29 @@ pub fn sql(compiled: &Compiled, role: &str) -> String {
             .iter()
             .map(|schema| format!("GRANT USAGE ON SCHEMA {} TO {quoted};", quote_name(schema))),
     );
+    let as_setting = |name: &str, list: Vec<String>| {
+        format!(
+            "SET LOCAL tallygate.{name} = {};",
+            quote_text(&serde_json::Value::from(list).to_string())
+        )
+    };
+    if compiled.session.runs_bodies {
+        lines.extend([
+            as_setting("path", compiled.session.policy_path.clone()),
+            OPERATORS.to_owned(),
+        ]);
+    }
+    let is_meant = |table| {
+        (compiled.tools.iter()).any(|tool| tool.query().assumptions().row_security.contains(table))
+    };
+    let whole = tables
+        .keys()
+        .filter(|table| !is_meant(**table))
+        .map(|table| table.quoted());
+    lines.extend([
+        as_setting("whole", whole.collect()),
+        ROW_SECURITY.to_owned(),
+    ]);
     for (table, columns) in tables {
         let columns: Vec<_> = columns
             .into_iter()

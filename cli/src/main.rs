@@ -6,7 +6,9 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use tallygate_cli::report::{self, Format};
 use tallygate_cli::trial::OneCall;
-use tallygate_cli::{bundle, check, demo, explain, grants, init, prepare, review, try_tool};
+use tallygate_cli::{
+    bundle, check, demo, explain, grants, init, prepare, review, target, try_tool,
+};
 
 const EXAMPLE: &str = "\
 From your database to a tool:
@@ -163,12 +165,16 @@ async fn main() -> ExitCode {
     // A signal drops the command where it stands, so its database is gone before this process is.
     let outcome = tokio::select! {
         biased;
-        Ok(code) = interruption() => return code,
-        outcome = command.run() => outcome,
+        Ok(code) = interruption() => Err(code),
+        outcome = command.run() => Ok(outcome),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+        Err(interrupted) => {
+            target::stop_query().await;
+            interrupted
+        }
+        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
             report::failure(&error, format);
             ExitCode::FAILURE
         }
@@ -182,7 +188,9 @@ async fn interruption() -> std::io::Result<ExitCode> {
 
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
     Ok(tokio::select! {
+        _ = hangup.recv() => ExitCode::from(129),
         _ = interrupt.recv() => ExitCode::from(130),
         _ = terminate.recv() => ExitCode::from(143),
     })

@@ -1,15 +1,24 @@
 //! The database that a command reads: a throwaway one, unless it is given a URL.
 
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use sqlx::{Connection, PgConnection};
+use tallygate::db::{self, Backend, Limits, Server, Servers};
 
-use crate::terminal::progress;
+use crate::terminal::{progress, warning};
 use crate::throwaway::Throwaway;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// For each statement that describes. One that runs a tool has that tool's time limit.
+pub const LIMITS: Limits = Limits {
+    statement: Duration::from_secs(30),
+    lock: Duration::from_secs(5),
+};
+
+/// The server process that works for this command in the database of `--database-url`.
+static WORKING: Mutex<Option<(Server, Backend)>> = Mutex::new(None);
 
 pub struct Target {
     /// In a read-only transaction.
@@ -23,14 +32,16 @@ impl Target {
             let throwaway = Throwaway::of_project(root).await?;
             return Self::reading(throwaway.database.connect().await?, Some(throwaway)).await;
         };
-        let options = tallygate::connect_options(url).context("--database-url is not valid")?;
+        let servers = Servers::of(url).context("--database-url is not valid")?;
         progress("Connecting", "to --database-url");
-        let connection =
-            tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(&options))
-                .await
-                .with_context(|| format!("--database-url gave no answer in {CONNECT_TIMEOUT:?}"))?
-                .context("cannot connect to --database-url")?;
-        Self::reading(connection, None).await
+        let connected = servers.connect().await;
+        let (mut connection, server) = connected.context("cannot connect to --database-url")?;
+        let backend = begin(&mut connection).await?;
+        *WORKING.lock().expect("nothing panics with the lock") = Some((server.clone(), backend));
+        Ok(Self {
+            connection,
+            _throwaway: None,
+        })
     }
 
     /// A throwaway database that does not load the sample rows.
@@ -39,15 +50,30 @@ impl Target {
         Self::reading(throwaway.database.connect().await?, Some(throwaway)).await
     }
 
-    /// The transaction never ends, so not even a setting outlives it behind a connection pooler.
     pub async fn reading(
         mut connection: PgConnection,
         throwaway: Option<Throwaway>,
     ) -> Result<Self> {
-        std::mem::forget(connection.begin_with("BEGIN READ ONLY").await?);
+        begin(&mut connection).await?;
         Ok(Self {
             connection,
             _throwaway: throwaway,
         })
+    }
+}
+
+/// The transaction never ends, so not even a setting outlives it behind a connection pooler.
+async fn begin(connection: &mut PgConnection) -> Result<Backend> {
+    std::mem::forget(connection.begin_with("BEGIN READ ONLY").await?);
+    Ok(db::limit(connection, LIMITS).await?)
+}
+
+/// Call it when a command has been dropped. PostgreSQL would go on with its query, and keep its locks.
+pub async fn stop_query() {
+    let working = WORKING.lock().expect("nothing panics with the lock").take();
+    if let Some((server, backend)) = working
+        && let Err(error) = db::terminate(&server, &[backend]).await
+    {
+        warning(&format!("a query may run on until its time limit: {error}"));
     }
 }

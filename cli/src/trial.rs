@@ -3,13 +3,14 @@
 use std::env;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jiff::tz::TimeZone;
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
-use tallygate::bind::Binds;
+use tallygate::db::bind::Binds;
+use tallygate::db::drift::{Checked, Obstacle};
 use tallygate::result::{Encoded, Encoder, Layout, MaskKey};
-use tallygate::spec::{Arguments, Guard, Session, validate};
+use tallygate::spec::{Arguments, Guard, Schema, Session, validate};
 use tallygate_compiler::{CheckedTool, Project};
 use uuid::Uuid;
 
@@ -34,7 +35,10 @@ impl OneCall {
     ) -> Result<Self> {
         let project = Project::read(root)?.only(name)?;
         let mut target = Target::open(root, database_url).await?;
-        let (tool, session) = describe::one_tool(&mut target.connection, &project).await?;
+        let (tool, schema, session) = describe::one_tool(&mut target.connection, &project).await?;
+        if let Some(obstacle) = obstacle(&mut target.connection, &tool, &schema, &session).await? {
+            bail!("{obstacle}\nfix: {}", obstacle.fix());
+        }
         let json = json
             .or(tool.sample_calls().first().copied())
             .unwrap_or("{}");
@@ -46,6 +50,22 @@ impl OneCall {
             arguments,
         })
     }
+}
+
+/// What would make a gateway with this connection's role refuse to run the tool.
+pub async fn obstacle(
+    connection: &mut PgConnection,
+    tool: &CheckedTool,
+    schema: &Schema,
+    session: &Session,
+) -> Result<Option<Obstacle>> {
+    let checked = Checked {
+        tool: tool.spec(),
+        assumptions: tool.query().assumptions(),
+        schema,
+        session,
+    };
+    Ok(checked.obstacle_on(connection).await?)
 }
 
 pub fn arguments(tool: &CheckedTool, session: &Session, json: &str) -> Result<Arguments> {
@@ -96,7 +116,10 @@ pub async fn fetch_sql(
     tool: &CheckedTool,
     arguments: &Arguments,
 ) -> Result<Result<Vec<PgRow>, String>> {
-    const SETTINGS: &str = "SELECT set_config('statement_timeout', $1, true)";
+    // The limit that the role or the URL has set is never raised.
+    const SETTINGS: &str =
+        "SELECT pg_catalog.set_config(name, least($1::int8, nullif(reset_val::int8, 0))::text, true)
+        FROM pg_settings WHERE name = 'statement_timeout'";
     let binds = Binds {
         arguments,
         tables: None,
@@ -104,7 +127,7 @@ pub async fn fetch_sql(
     .to_dynamic(tool.spec())?;
     let mut savepoint = connection.begin().await?;
     sqlx::query(SETTINGS)
-        .bind(tool.spec().timeout_ms.to_string())
+        .bind(i64::try_from(tool.spec().timeout_ms)?)
         .execute(&mut *savepoint)
         .await?;
     let rows = sqlx::query_with(AssertSqlSafe(sql), binds)

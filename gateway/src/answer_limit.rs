@@ -175,7 +175,7 @@ mod tests {
             name: name.to_owned(),
             proof: Some(proof),
             roles: Default::default(),
-            allowance: Arc::new(Allowance::in_a_team(None)),
+            allowance: Arc::new(Allowance::in_a_team(None, 1)),
         }
     }
 

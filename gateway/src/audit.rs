@@ -2,7 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -16,17 +16,23 @@ use crate::call::Call;
 use crate::caller::Proof;
 use crate::failure::Failure;
 use crate::json;
+use crate::outlet::Outlet;
 use crate::result::Encoded;
 
-const MAX_ARGUMENT_BYTES: usize = 2048;
+/// Arguments that were refused are anyone's text, and must not flood the log.
+const MAX_INVALID_BYTES: usize = 2048;
 /// The name of an unknown tool is the caller's own text.
 const MAX_NAME_BYTES: usize = 128;
 
-/// Writes to a file, or else to stderr.
-pub(crate) struct AuditLog {
-    file: Option<File>,
-    /// A full disk took only part of the last line.
-    torn: AtomicBool,
+pub(crate) enum AuditLog {
+    /// It is opened for each line, so that the next line follows a rotation.
+    File {
+        path: PathBuf,
+        /// A full disk took only part of the last line.
+        torn: AtomicBool,
+    },
+    /// stderr, a pipe or a device.
+    Stream(Outlet),
 }
 
 #[derive(Serialize)]
@@ -52,36 +58,35 @@ struct Line<'a> {
     duration_ms: f64,
 }
 
-/// The arguments as they were sent, or a string with their start if they are long or malformed.
+/// The arguments as they were sent, or a string with their start if they are malformed, or long and not valid.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Arguments<'a> {
-    Whole(Box<RawValue>),
-    Start(&'a str),
+    Json(Box<RawValue>),
+    Text(&'a str),
 }
 
 impl AuditLog {
     pub(crate) fn open(path: Option<&Path>) -> anyhow::Result<Self> {
-        let mut options = OpenOptions::new();
-        options.create(true).append(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let open = |path| {
-            options
-                .open(path)
-                .with_context(|| format!("cannot open the audit log {path:?}"))
+        let Some(path) = path else {
+            return Ok(Self::Stream(Outlet::stderr()));
         };
-        Ok(Self {
-            file: path.map(open).transpose()?,
-            torn: AtomicBool::new(false),
+        let file = open(path).with_context(|| format!("cannot open the audit log {path:?}"))?;
+        Ok(match file.metadata()?.is_file() {
+            true => Self::File {
+                path: path.to_owned(),
+                torn: AtomicBool::new(false),
+            },
+            false => Self::Stream(Outlet::to(file)),
         })
     }
 
-    /// Blocks until the line is with the operating system, because the reply must not precede it.
-    pub(crate) fn record(
+    /// Returns once the line is with the operating system, because the reply must not precede it.
+    pub(crate) async fn record(
         &self,
         id: &str,
         call: &Call<'_>,
+        is_valid: bool,
         tool: Option<&Tool>,
         outcome: Result<&Encoded, &Failure>,
         duration: Duration,
@@ -93,7 +98,7 @@ impl AuditLog {
             proof: call.caller.proof,
             tool: start(call.tool, MAX_NAME_BYTES),
             sql_hash: tool.map(|tool| tool.sql_hash.as_str()),
-            arguments: Arguments::new(call.arguments),
+            arguments: Arguments::new(call.arguments, is_valid),
             outcome: outcome.map_or_else(Failure::outcome, |_| "ok"),
             sqlstate: outcome.err().and_then(Failure::sqlstate),
             rows: outcome.map_or(0, |result| result.rows),
@@ -104,37 +109,48 @@ impl AuditLog {
             duration_ms: duration.as_micros() as f64 / 1000.0,
         })?;
         let line = json::printable(&line);
-        match &self.file {
-            Some(file) => self.append(file, &line),
-            None => io::stderr().write_all([&line, "\n"].concat().as_bytes()),
+        match self {
+            Self::File { path, torn } => append(open(path)?, &line, torn),
+            Self::Stream(outlet) => outlet.deliver([&line, "\n"].concat().into()).await,
         }
-    }
-
-    /// One write in append mode, so that processes that share the file never mix their lines.
-    fn append(&self, mut file: impl Write, line: &str) -> io::Result<()> {
-        let start = if self.torn.load(Relaxed) { "\n" } else { "" };
-        let line = [start, line, "\n"].concat();
-        let torn = file.write(line.as_bytes())? < line.len();
-        self.torn.store(torn, Relaxed);
-        if torn {
-            return Err(io::ErrorKind::StorageFull.into());
-        }
-        Ok(())
     }
 }
 
+fn open(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path)
+}
+
+/// One write in append mode, so that processes that share the file never mix their lines.
+fn append(mut file: impl Write, line: &str, torn: &AtomicBool) -> io::Result<()> {
+    let start = if torn.load(Relaxed) { "\n" } else { "" };
+    let line = [start, line, "\n"].concat();
+    let is_torn = file.write(line.as_bytes())? < line.len();
+    torn.store(is_torn, Relaxed);
+    if is_torn {
+        return Err(io::ErrorKind::StorageFull.into());
+    }
+    Ok(())
+}
+
 impl<'a> Arguments<'a> {
-    fn new(text: &'a str) -> Self {
-        Self::whole(text).map_or(Self::Start(start(text, MAX_ARGUMENT_BYTES)), Self::Whole)
+    fn new(text: &'a str, is_valid: bool) -> Self {
+        let kept = if is_valid {
+            text
+        } else {
+            start(text, MAX_INVALID_BYTES)
+        };
+        let json = (kept.len() == text.len())
+            .then(|| Self::json(text))
+            .flatten();
+        json.map_or(Self::Text(kept), Self::Json)
     }
 
-    fn whole(text: &str) -> Option<Box<RawValue>> {
+    fn json(text: &str) -> Option<Box<RawValue>> {
         // Deep nesting or half a surrogate pair would stop a reader of the log, and a full parse refuses both.
-        if text.len() > MAX_ARGUMENT_BYTES
-            || serde_json::from_str::<serde_json::Value>(text).is_err()
-        {
-            return None;
-        }
+        serde_json::from_str::<serde_json::Value>(text).ok()?;
         let mut compact = Vec::with_capacity(text.len());
         json::write_compact(&mut compact, text);
         serde_json::from_slice(&compact).ok()
@@ -150,15 +166,15 @@ mod tests {
     use super::*;
 
     fn logged(arguments: &str) -> String {
-        serde_json::to_string(&Arguments::new(arguments)).unwrap()
+        serde_json::to_string(&Arguments::new(arguments, false)).unwrap()
     }
 
     #[test]
     fn half_a_line_fails_its_call_and_does_not_spoil_the_next() {
-        let (log, mut disk) = (AuditLog::open(None).unwrap(), [0; 9]);
-        assert!(log.append(&mut disk[..2], "[1]").is_err());
-        log.append(&mut disk[2..], "[2]").unwrap();
-        log.append(&mut disk[7..], "3").unwrap();
+        let (torn, mut disk) = (AtomicBool::new(false), [0; 9]);
+        assert!(append(&mut disk[..2], "[1]", &torn).is_err());
+        append(&mut disk[2..], "[2]", &torn).unwrap();
+        append(&mut disk[7..], "3", &torn).unwrap();
         assert_eq!(&disk, b"[1\n[2]\n3\n");
     }
 
@@ -171,7 +187,7 @@ mod tests {
         assert_eq!(logged("{\n"), r#""{\n""#);
         assert_eq!(
             logged(&format!("\"{}\"", "é".repeat(5000))).len(),
-            MAX_ARGUMENT_BYTES + 2
+            MAX_INVALID_BYTES + 2
         );
         assert!(logged(&["[".repeat(500), "]".repeat(500)].concat()).starts_with('"'));
     }

@@ -1,14 +1,13 @@
 //! The one path of a call, whatever brought it: validate, execute, encode, audit, reply.
 
 use std::fmt;
-use std::pin::pin;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use tallygate_spec::{Arguments, Tool, validate};
-use tokio::time::timeout;
+use tallygate_spec::{Tool, validate};
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
@@ -17,12 +16,12 @@ use crate::answer_limit::{AnswerLimit, Reservation};
 use crate::audit::AuditLog;
 use crate::cache::Cache;
 use crate::caller::Caller;
-use crate::connection::Target;
+use crate::db::Limits;
+use crate::db::connection::Target;
+use crate::db::pool::Pool;
 use crate::execute::{Executor, Served};
 use crate::failure::Failure;
-use crate::lanes::Lanes;
 use crate::metrics::Metrics;
-use crate::pool::Pool;
 use crate::registry::Registry;
 use crate::result::{Encoded, Layout};
 use crate::settings::Settings;
@@ -30,6 +29,9 @@ use crate::settings::Settings;
 pub(crate) const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// How long closing may wait for cancelled calls to be audited.
 const LAST_CALLS: Duration = Duration::from_millis(250);
+
+/// After this a call gives its connection back, and tries again.
+const LONGEST_LOCK_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Call<'a> {
     pub caller: &'a Caller,
@@ -58,6 +60,8 @@ pub(crate) struct Gateway {
     tools: Vec<Arc<Served>>,
     zone: TimeZone,
     executor: Arc<Executor>,
+    /// Holds a token for each call in progress.
+    calls: TaskTracker,
     audit: AuditLog,
     /// Made when a tool with `@cache` is first called.
     cache: OnceLock<Cache>,
@@ -74,26 +78,36 @@ impl Gateway {
         settings: &Settings,
         metrics: Option<Metrics>,
     ) -> anyhow::Result<Self> {
-        let database = settings.database()?;
-        let key = settings.mask_key();
+        let time_limits = || {
+            registry
+                .specs()
+                .map(|tool| Duration::from_millis(tool.timeout_ms))
+        };
+        let limits = Limits {
+            // A little later than any call's own limit, so that the gateway's comes first.
+            statement: time_limits().max().unwrap_or_default() + Duration::from_secs(1),
+            lock: time_limits().fold(LONGEST_LOCK_WAIT, |wait, limit| wait.min(limit / 2)),
+        };
+        let target = Target::new(settings.database()?, registry.session.clone(), limits);
+        let (pool, key) = (
+            Pool::new(target, settings.max_connections()?),
+            settings.mask_key()?,
+        );
         let mut tools = Vec::with_capacity(registry.tools.len());
-        for (spec, statement) in registry.tools {
-            let layout = Layout::new(&spec, key.as_ref())?;
-            tools.push(Arc::new(Served::new(spec, statement, layout)));
+        for tool in registry.tools {
+            let layout = Layout::new(&tool.spec, key.as_ref())?;
+            tools.push(Arc::new(Served::new(tool, layout, &pool)));
         }
-        // A little later than any call's own limit, so that the gateway's comes first.
-        let longest = tools.iter().map(|tool| tool.time_limit()).max();
-        let backstop = longest.unwrap_or_default() + Duration::from_secs(1);
         Ok(Self {
             tools,
             zone: registry.zone,
-            executor: Arc::new(Executor {
-                lanes: settings.database_is_local(&database).then(Lanes::default),
-                pool: Pool::new(Target::new(database, registry.session, backstop)),
-                schema: registry.schema,
-                exposed: registry.exposed,
-                calls: TaskTracker::new(),
-            }),
+            executor: Arc::new(Executor::new(
+                pool,
+                registry.schema,
+                registry.session,
+                registry.exposed,
+            )),
+            calls: TaskTracker::new(),
             audit: AuditLog::open(settings.audit_log())?,
             cache: OnceLock::new(),
             held: OnceLock::new(),
@@ -130,8 +144,16 @@ impl Gateway {
     }
 
     pub(crate) fn metrics_text(&self) -> Option<String> {
-        let Executor { pool, calls, .. } = &*self.executor;
-        Some(self.metrics.as_ref()?.text(pool.status(), calls.len()))
+        Some(
+            self.metrics
+                .as_ref()?
+                .text(&self.executor.pool, self.calls.len()),
+        )
+    }
+
+    /// How many connections calls may have.
+    pub(crate) fn connections(&self) -> usize {
+        self.executor.pool.size
     }
 
     /// To stop a call, cancel the token and let the future finish, so that it is audited.
@@ -140,19 +162,23 @@ impl Gateway {
         call: Call<'_>,
         cancel: &CancellationToken,
     ) -> Result<Encoded, CallError> {
-        let (_in_progress, started) = (self.executor.calls.token(), Instant::now());
+        let (_in_progress, started) = (self.calls.token(), Instant::now());
         let id = Uuid::new_v4().to_string();
         let tool = self.served(call.tool, call.caller);
+        let mut is_valid = false;
         let mut outcome = tokio::select! {
             biased;
             () = cancel.cancelled() => Err(Failure::Cancelled),
-            outcome = self.answer(&call, tool) => outcome,
+            outcome = self.answer(&call, tool, &mut is_valid) => outcome,
         };
         if let Some(cause) = outcome.as_ref().err().and_then(Failure::for_operator) {
             tracing::warn!(id, tool = call.tool, "{cause}; run `gateway doctor`");
         }
         let (tool, took) = (tool.map(|tool| &tool.spec), started.elapsed());
-        if let Err(error) = (self.audit).record(&id, &call, tool, outcome.as_ref(), took) {
+        if let Err(error) = (self.audit)
+            .record(&id, &call, is_valid, tool, outcome.as_ref(), took)
+            .await
+        {
             tracing::error!(id, %error, "cannot write the audit log");
             outcome = Err(Failure::Unaudited);
         }
@@ -164,15 +190,17 @@ impl Gateway {
 
     /// Makes sure that no query outlives the gateway.
     pub(crate) async fn close(&self) {
-        self.executor.calls.close();
-        let _ = timeout(LAST_CALLS, self.executor.calls.wait()).await;
+        self.calls.close();
+        let _ = timeout(LAST_CALLS, self.calls.wait()).await;
         self.executor.pool.close().await;
     }
 
+    /// `is_valid` is set once the arguments are known to be.
     async fn answer(
         &self,
         call: &Call<'_>,
         tool: Option<&Arc<Served>>,
+        is_valid: &mut bool,
     ) -> Result<Encoded, Failure> {
         let allowance = &call.caller.allowance;
         let _admitted = allowance.admit()?;
@@ -182,47 +210,38 @@ impl Gateway {
         }
         let arguments = validate(&tool.spec.params, call.arguments, &self.zone)
             .map_err(Failure::InvalidArguments)?;
+        *is_valid = true;
         let lifetime = tool.spec.cache_ms.map(Duration::from_millis);
         let kept =
             lifetime.and_then(|_| self.cache_of(tool).get()?.kept(&tool.spec.name, &arguments));
         if let Some(result) = kept {
             return Ok(result);
         }
-        let work = pin!(async {
-            // Taken before a query is shared, so that none waits in one caller's queue.
-            let _turn = allowance.turn().await;
-            match lifetime {
-                Some(lifetime) => self.recall(call.caller, tool, &arguments, lifetime).await,
-                None => {
-                    let answer = self.reserve(call.caller, tool)?;
-                    (self.executor.execute(tool, &arguments, answer.as_ref())).await
-                }
-            }
-        });
-        self.executor.in_time(tool, work).await
-    }
-
-    async fn recall(
-        &self,
-        caller: &Caller,
-        tool: &Arc<Served>,
-        arguments: &Arguments,
-        lifetime: Duration,
-    ) -> Result<Encoded, Failure> {
+        let deadline = Instant::now() + tool.time_limit();
+        // Taken before a query is shared, so that none waits in one caller's queue.
+        let turn = timeout_at(deadline, allowance.turn()).await;
+        let _turn = turn.map_err(|_| Failure::NoConnection(tool.time_limit()))?;
+        let Some(lifetime) = lifetime else {
+            let answer = self.reserve(call.caller, tool)?;
+            return (self
+                .executor
+                .execute(tool, &arguments, answer.as_ref(), deadline))
+            .await;
+        };
         // The query may outlive this call.
         let begin = || {
-            let answer = self.reserve(caller, tool)?;
+            let answer = self.reserve(call.caller, tool)?;
             let executor = Arc::clone(&self.executor);
             let (tool, arguments) = (Arc::clone(tool), arguments.clone());
-            Ok(async move {
-                let work = executor.execute(&tool, &arguments, answer.as_ref());
-                executor.in_time(&tool, work).await
-            })
+            Ok(
+                async move { (executor.execute(&tool, &arguments, answer.as_ref(), deadline)).await },
+            )
         };
         let cache = self.cache_of(tool).get_or_init(Cache::new);
-        cache
-            .get(&tool.spec.name, arguments, lifetime, &self.zone, begin)
-            .await
+        let shared = cache.get(&tool.spec.name, &arguments, lifetime, &self.zone, begin);
+        // A later call may have begun the query, with a later deadline.
+        let outcome = timeout_at(deadline, shared).await;
+        outcome.unwrap_or(Err(Failure::Timeout(tool.time_limit())))
     }
 
     fn cache_of(&self, tool: &Served) -> &OnceLock<Cache> {

@@ -9,7 +9,6 @@ use tallygate_spec::Roles;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::failure::Failure;
-use crate::pool::MAX_CONNECTIONS;
 use crate::settings::Settings;
 
 /// Calls that are running or waiting for a connection. More are refused, not queued.
@@ -54,9 +53,9 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
-    /// Whatever this caller does, half of the database connections are left to the others.
-    pub(crate) fn in_a_team(rate: Option<NonZeroU32>) -> Self {
-        Self::new(rate, MAX_CALLS_IN_A_TEAM, MAX_CONNECTIONS / 2)
+    /// Whatever this caller does, about half of the database's `connections` are left to the others.
+    pub(crate) fn in_a_team(rate: Option<NonZeroU32>, connections: usize) -> Self {
+        Self::new(rate, MAX_CALLS_IN_A_TEAM, connections.div_ceil(2))
     }
 
     fn new(rate: Option<NonZeroU32>, calls: usize, queries: usize) -> Self {

@@ -21,9 +21,10 @@ use crate::lifetime::{Hangup, runtime, with_gateway};
 use crate::listing::{ListFormat, list};
 use crate::mcp::{self, Handler};
 use crate::metrics::Metrics;
+use crate::outlet::Outlet;
 use crate::registry::Registry;
 use crate::result::{self, Format};
-use crate::settings::{self, Settings};
+use crate::settings::Settings;
 
 /// Serves this project's approved queries as MCP tools. With no command, it serves over stdio.
 #[derive(Parser)]
@@ -73,24 +74,29 @@ enum Command {
 
 /// All that a project's `main` does.
 pub fn main(project: &'static Project) -> ExitCode {
-    let Err(error) = run(project) else {
-        return ExitCode::SUCCESS;
-    };
     // A reader such as `head` has taken all that it wanted.
-    if error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return ExitCode::SUCCESS;
-    }
-    eprintln!("error: {}", printable(&format!("{error:#}")));
-    ExitCode::FAILURE
+    let is_read = |error: &anyhow::Error| {
+        (error.downcast_ref::<io::Error>())
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    };
+    let (last_words, code) = match run(project) {
+        Err(error) if !is_read(&error) => (
+            format!("error: {}\n", printable(&format!("{error:#}"))),
+            ExitCode::FAILURE,
+        ),
+        _ => (String::new(), ExitCode::SUCCESS),
+    };
+    Outlet::finish_stderr(last_words);
+    code
 }
 
 fn run(project: &'static Project) -> anyhow::Result<()> {
-    settings::load_dotenv()?;
     let matches = Cli::command().version(project.version).get_matches();
-    let Cli { command, settings } = Cli::from_arg_matches(&matches)?;
+    let Cli {
+        command,
+        mut settings,
+    } = Cli::from_arg_matches(&matches)?;
+    settings.complete()?;
     anyhow::ensure!(
         !matches!(command, Some(Command::Serve(_) | Command::Token(_)))
             || matches.value_source("roles") != Some(ValueSource::CommandLine),
@@ -98,7 +104,7 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
     );
     // Only the gateway's own events: those of sqlx and rmcp may quote SQL, settings or requests.
     let log = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
+        .with_writer(Outlet::stderr)
         .with_target(false)
         .log_internal_errors(false);
     tracing_subscriber::registry()
@@ -110,9 +116,10 @@ fn run(project: &'static Project) -> anyhow::Result<()> {
     match command {
         Some(Command::Tools { format, all }) => {
             let roles = settings.roles()?;
-            let tools = registry.tools.iter().map(|(tool, _)| tool);
             list(
-                tools.filter(|tool| all || tool.is_open_to(&roles)),
+                registry
+                    .specs()
+                    .filter(|tool| all || tool.is_open_to(&roles)),
                 &registry.zone,
                 format,
             )

@@ -1,43 +1,47 @@
-//! A tool's statement, run on a connection and checked for drift.
+//! A tool's statement, run on a connection within its time limit, and checked for drift.
 
-use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
-use tallygate_spec::{Arguments, Schema, Tool};
-use tokio_util::task::TaskTracker;
+use tallygate_spec::{Arguments, Assumptions, Schema, Session, Tool};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
 use crate::answer_limit::Reservation;
-use crate::bind::Binds;
-use crate::drift::Watch;
+use crate::db::bind::Binds;
+use crate::db::drift::Checked;
+use crate::db::pace::Pace;
+use crate::db::pool::{Lease, Pool};
+use crate::db::watch::Watch;
 use crate::failure::Failure;
 use crate::generated::Statement;
-use crate::lanes::Lanes;
-use crate::pace::Pace;
-use crate::pool::{Lease, Pool};
+use crate::registry::Registered;
 use crate::result::{Encoded, Encoder, Layout};
-use crate::spin::Spin;
 
 /// A tool, with what its calls have taught.
 pub(crate) struct Served {
     pub spec: Tool,
+    assumptions: Assumptions,
     statement: Statement,
     layout: Layout,
+    /// Whatever this tool does, a quarter of the connections are left to the others.
+    turns: Semaphore,
     drift: Watch,
     pace: Pace,
-    spin: Spin,
 }
 
 impl Served {
-    pub(crate) fn new(spec: Tool, statement: Statement, layout: Layout) -> Self {
+    pub(crate) fn new(tool: Registered, layout: Layout, pool: &Pool) -> Self {
         Self {
-            spec,
-            statement,
+            spec: tool.spec,
+            assumptions: tool.assumptions,
+            statement: tool.statement,
             layout,
-            drift: Watch::new(),
+            turns: Semaphore::new((pool.size * 3 / 4).max(1)),
+            drift: Watch::default(),
             pace: Pace::default(),
-            spin: Spin::default(),
         }
     }
 
@@ -47,27 +51,37 @@ impl Served {
 }
 
 pub(crate) struct Executor {
-    pub pool: Pool,
-    /// Only for a database on this machine.
-    pub lanes: Option<Lanes>,
-    pub schema: Schema,
-    pub exposed: Option<Vec<String>>,
-    /// Holds a token for each call in progress.
-    pub calls: TaskTracker,
+    pub pool: Arc<Pool>,
+    schema: Schema,
+    session: Session,
+    exposed: Option<Vec<String>>,
+    /// A call that has met a lock gives its connection back, and needs one of these to try again. So a
+    /// locked table ties up only a quarter of the connections, however many tools read it.
+    retries: Semaphore,
+}
+
+/// How far a call has come, which says why its time ran out.
+#[derive(Default)]
+struct Progress {
+    has_met_a_lock: bool,
+    running_since: Option<Instant>,
 }
 
 impl Executor {
-    pub(crate) async fn in_time(
-        &self,
-        tool: &Served,
-        work: impl Future<Output = Result<Encoded, Failure>>,
-    ) -> Result<Encoded, Failure> {
-        let outcome = tokio::time::timeout(tool.time_limit(), work).await;
-        outcome.unwrap_or_else(|_| {
-            // If the network went silent, each idle connection would cost another call its limit.
-            self.pool.forget_idle();
-            Err(Failure::Timeout(tool.time_limit()))
-        })
+    pub(crate) fn new(
+        pool: Arc<Pool>,
+        schema: Schema,
+        session: Session,
+        exposed: Option<Vec<String>>,
+    ) -> Self {
+        let retries = Semaphore::new(pool.size.div_ceil(4));
+        Self {
+            pool,
+            schema,
+            session,
+            exposed,
+            retries,
+        }
     }
 
     /// `answer` is spent when the statement starts.
@@ -76,20 +90,48 @@ impl Executor {
         tool: &Served,
         arguments: &Arguments,
         answer: Option<&Reservation>,
+        deadline: Instant,
     ) -> Result<Encoded, Failure> {
         let binds = Binds {
             arguments,
             tables: self.exposed.as_deref(),
         };
-        let work = pin!(self.on_a_connection(tool, binds, answer));
-        match &self.lanes {
-            Some(lanes) if !self.has_one_call() && tool.pace.is_quick() => lanes.run(work).await,
-            _ => work.await,
+        let mut progress = Progress::default();
+        let work = async {
+            loop {
+                let _retry = match progress.has_met_a_lock {
+                    true => Some(self.retries.acquire().await),
+                    false => None,
+                };
+                let _turn = tool.turns.acquire().await;
+                match self
+                    .on_a_connection(tool, binds, answer, &mut progress)
+                    .await
+                {
+                    Err(Failure::Locked) => {
+                        progress = Progress {
+                            has_met_a_lock: true,
+                            running_since: None,
+                        }
+                    }
+                    outcome => return outcome,
+                }
+            }
+        };
+        if let Ok(outcome) = timeout_at(deadline, work).await {
+            return outcome;
         }
-    }
-
-    fn has_one_call(&self) -> bool {
-        self.calls.len() == 1
+        let running = progress.running_since.map(|since| since.elapsed());
+        let may_be_waiting = running.is_none_or(|time| time < 2 * self.pool.target.limits.lock);
+        Err(if progress.has_met_a_lock && may_be_waiting {
+            Failure::Locked
+        } else if running.is_none() {
+            Failure::NoConnection(tool.time_limit())
+        } else {
+            // If the network went silent, each idle connection would cost another call its limit.
+            self.pool.forget_idle();
+            Failure::Timeout(tool.time_limit())
+        })
     }
 
     /// Finding a dead connection by using it saves a ping on every call, and a read is safe to repeat.
@@ -98,19 +140,13 @@ impl Executor {
         tool: &Served,
         binds: Binds<'_>,
         answer: Option<&Reservation>,
+        progress: &mut Progress,
     ) -> Result<Encoded, Failure> {
         let mut retried = false;
         loop {
-            let mut lease = self
-                .pool
-                .lease()
-                .await
-                .map_err(|error| Failure::of_connecting(&error))?;
-            let ran = {
-                let run = pin!(self.run(&mut lease, tool, binds, answer));
-                tool.spin.wait(run, || self.has_one_call()).await
-            };
-            let error = match ran {
+            let mut lease = self.pool.lease().await?;
+            progress.running_since = Some(Instant::now());
+            let error = match self.run(&mut lease, tool, binds, answer).await {
                 // The statement may have been left half read.
                 Ok(Err(Failure::Internal)) => return Err(Failure::Internal),
                 Ok(outcome) => {
@@ -122,7 +158,7 @@ impl Executor {
             let failure = Failure::of_statement(&error);
             // In any other case work was left half done, and dropping the lease stops it.
             if matches!(failure, Failure::Unavailable { .. }) {
-                let may_have_died_idle = lease.is_reused();
+                let may_have_died_idle = lease.is_reused;
                 lease.discard();
                 self.pool.forget_idle();
                 if may_have_died_idle && !retried {
@@ -137,7 +173,7 @@ impl Executor {
     /// The outer error is one after which the connection cannot be used again.
     async fn run(
         &self,
-        lease: &mut Lease<'_>,
+        lease: &mut Lease,
         tool: &Served,
         binds: Binds<'_>,
         answer: Option<&Reservation>,
@@ -165,6 +201,7 @@ impl Executor {
             Ok(()) => Ok(()),
             Err(error) => match Failure::of_statement(&error) {
                 Failure::Unavailable { .. } => return Err(error),
+                Failure::Locked => return scope.end().await.map(|()| Err(Failure::Locked)),
                 failure => Err(failure),
             },
         };
@@ -175,14 +212,17 @@ impl Executor {
             scope = lease.scope().await?;
         }
         // Drift is also the likeliest cause of an error, and the one that can be explained.
-        let drifted = tool
-            .drift
-            .has_drifted(&mut scope, &tool.spec, &self.schema)
-            .await?;
+        let checked = Checked {
+            tool: &tool.spec,
+            assumptions: &tool.assumptions,
+            schema: &self.schema,
+            session: &self.session,
+        };
+        let obstacle = tool.drift.obstacle(&mut scope, checked).await?;
         scope.end().await?;
-        if drifted {
-            return Ok(Err(Failure::Drift));
-        }
-        Ok(fetched.map(|()| encoder.finish()))
+        Ok(match obstacle {
+            Some(obstacle) => Err(obstacle.into()),
+            None => fetched.map(|()| encoder.finish()),
+        })
     }
 }

@@ -7,6 +7,13 @@ use std::time::Duration;
 use tallygate_spec::InvalidArguments;
 
 use crate::call::MAX_REQUEST_BYTES;
+use crate::db::Unreachable;
+use crate::db::drift::Obstacle;
+
+const NO_PRIVILEGE: &str = "42501";
+const LOCK_TIMEOUT: &str = "55P03";
+/// By `statement_timeout`, or by an administrator.
+const STOPPED: &str = "57014";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
@@ -24,9 +31,13 @@ pub(crate) enum Failure {
     Unavailable {
         sqlstate: Option<String>,
     },
+    /// The time limit passed before its statement could start.
+    NoConnection(Duration),
     Timeout(Duration),
+    Locked,
     Cancelled,
     Drift,
+    RowSecurity,
     Database {
         sqlstate: String,
     },
@@ -34,20 +45,37 @@ pub(crate) enum Failure {
     Unaudited,
 }
 
-impl Failure {
-    /// For an error from making a connection. The operator's log gets the cause.
-    pub(crate) fn of_connecting(error: &sqlx::Error) -> Self {
-        let (cause, hint) = (error.to_string(), tls_hint(error));
+/// The operator's log gets the cause.
+impl From<Unreachable> for Failure {
+    fn from(
+        Unreachable {
+            cause,
+            fix,
+            sqlstate,
+        }: Unreachable,
+    ) -> Self {
         tracing::warn!(
             ?cause,
-            hint,
+            fix,
             "cannot connect to the database; run `gateway doctor`"
         );
-        Self::Unavailable {
-            sqlstate: sqlstate(error),
+        Self::Unavailable { sqlstate }
+    }
+}
+
+impl From<Obstacle> for Failure {
+    fn from(obstacle: Obstacle) -> Self {
+        match obstacle {
+            Obstacle::Drift(_) => Self::Drift,
+            Obstacle::RowSecurity { .. } => Self::RowSecurity,
+            Obstacle::UnusableSchema { .. } => Self::Database {
+                sqlstate: NO_PRIVILEGE.to_owned(),
+            },
         }
     }
+}
 
+impl Failure {
     /// For an error from a statement. Its message may quote a private value, so it is not even logged.
     pub(crate) fn of_statement(error: &sqlx::Error) -> Self {
         match (sqlstate(error), error) {
@@ -57,6 +85,7 @@ impl Failure {
                     sqlstate: Some(code),
                 }
             }
+            (Some(code), _) if code == LOCK_TIMEOUT => Self::Locked,
             (Some(sqlstate), _) => Self::Database { sqlstate },
             (None, sqlx::Error::Io(_) | sqlx::Error::Tls(_)) => {
                 Self::Unavailable { sqlstate: None }
@@ -71,7 +100,7 @@ impl Failure {
             return None;
         };
         Some(match sqlstate.as_str() {
-            "42501" => "the database role lacks a privilege",
+            NO_PRIVILEGE => "the database role lacks a privilege",
             "25006" => "a function or view tried to write",
             "55000" => "an object is not ready, such as a materialized view never refreshed",
             "3F000" | "42P01" | "42703" | "42704" | "42883" => {
@@ -89,12 +118,15 @@ impl Failure {
             Self::TooLarge => "too_large",
             Self::InvalidArguments(_) => "invalid_arguments",
             Self::RateLimited => "rate_limited",
-            Self::Busy => "busy",
+            Self::Busy | Self::NoConnection(_) => "busy",
             Self::AnswerLimit { .. } => "answer_limit",
             Self::Unavailable { .. } => "unavailable",
             Self::Timeout(_) => "timeout",
+            Self::Database { sqlstate } if sqlstate == STOPPED => "timeout",
+            Self::Locked => "locked",
             Self::Cancelled => "cancelled",
             Self::Drift => "drift",
+            Self::RowSecurity => "row_security",
             Self::Database { .. } => "database_error",
             Self::Internal => "internal_error",
             Self::Unaudited => "unaudited",
@@ -108,15 +140,6 @@ impl Failure {
             _ => None,
         }
     }
-}
-
-/// What to do about an error from making a connection, if it is about TLS.
-pub(crate) fn tls_hint(error: &sqlx::Error) -> Option<&'static str> {
-    let about_tls =
-        matches!(error, sqlx::Error::Tls(_)) || error.to_string().contains("certificate");
-    about_tls.then_some(
-        "add sslrootcert=FILE with your provider's CA to DATABASE_URL, or choose a weaker sslmode",
-    )
 }
 
 fn sqlstate(error: &sqlx::Error) -> Option<String> {
@@ -141,6 +164,21 @@ impl fmt::Display for Failure {
             ),
             Self::Unavailable { .. } => f.write_str("The database is unavailable. Try again shortly, and tell the user if it stays so."),
             Self::Timeout(limit) => write!(f, "The call passed its time limit of {limit:?} and was stopped. Try narrower arguments."),
+            Self::Database { sqlstate } if sqlstate == STOPPED => {
+                f.write_str("The database stopped the query, most likely at a time limit of its own. Try narrower arguments.")
+            }
+            Self::NoConnection(limit) => write!(
+                f,
+                "No connection to the database came free within the time limit of {limit:?}. Call again shortly, with the same arguments."
+            ),
+            Self::Locked => f.write_str(
+                "Other work in the database holds a lock on a table that this tool reads, and did not release it in time. \
+                 Call again later, with the same arguments. Other tools may still work.",
+            ),
+            Self::RowSecurity => f.write_str(
+                "Row-level security hides rows from the gateway, so this tool's figures would be wrong and it gives none. \
+                 Tell the user that the gateway's operator should run `gateway doctor`. Other tools may still work.",
+            ),
             Self::Cancelled => f.write_str("The call was cancelled before it finished."),
             Self::Drift => f.write_str(
                 "The database schema has changed since this tool was approved, so it gives no result. \
@@ -150,8 +188,8 @@ impl fmt::Display for Failure {
                 "The database is not set up for this tool, and other arguments will not help. \
                  Tell the user that the gateway's operator should run `gateway doctor`. Other tools may still work.",
             ),
-            // A replica's conflict with recovery, a deadlock, or a lock that was not to be had.
-            Self::Database { sqlstate } if matches!(sqlstate.as_str(), "40001" | "40P01" | "55P03") => {
+            // A replica's conflict with recovery, or a deadlock.
+            Self::Database { sqlstate } if matches!(sqlstate.as_str(), "40001" | "40P01") => {
                 f.write_str("Other work in the database interrupted the query. Call again with the same arguments.")
             }
             Self::Database { .. } | Self::Internal => f.write_str(

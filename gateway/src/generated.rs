@@ -3,8 +3,8 @@
 pub use mimalloc::MiMalloc;
 pub use sqlx::{PgConnection, Result};
 
-pub use crate::bind::{Binds, Date, Timestamp, Timestamptz};
 pub use crate::command::main;
+pub use crate::db::bind::{Binds, Date, Timestamp, Timestamptz};
 pub use crate::result::{AsCell, Encoder};
 
 /// A running statement. Each item is a row that went into the encoder.
@@ -28,5 +28,7 @@ pub struct Project {
 pub struct Registration {
     /// A [`tallygate_spec::Tool`].
     pub spec: &'static str,
+    /// A [`tallygate_spec::Assumptions`].
+    pub assumptions: &'static str,
     pub statement: Statement,
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use deadpool::Status;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -11,6 +10,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use tallygate_spec::Tool;
 
+use crate::db::pool::Pool;
 use crate::failure::Failure;
 
 pub(crate) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -51,7 +51,7 @@ impl Metrics {
         self.refusals.get_or_create(&[reason]).inc();
     }
 
-    pub(crate) fn text(&self, pool: Status, calls: usize) -> String {
+    pub(crate) fn text(&self, pool: &Pool, calls: usize) -> String {
         let mut registry = Registry::with_prefix("tallygate");
         registry.register("calls", "Calls that have ended", self.calls.clone());
         registry.register(
@@ -64,16 +64,25 @@ impl Metrics {
             "Requests that were turned away",
             self.refusals.clone(),
         );
+        let [in_use, idle] = pool.connections();
         for (name, help, value) in [
             ("calls_in_progress", "Calls running or waiting", calls),
-            ("pool_connections", "Open database connections", pool.size),
-            ("pool_idle_connections", "Those not in use", pool.available),
+            (
+                "pool_connections",
+                "Open database connections",
+                in_use + idle,
+            ),
+            ("pool_idle_connections", "Those not in use", idle),
             (
                 "pool_max_connections",
-                "The most there can be",
-                pool.max_size,
+                "The most that calls can have",
+                pool.size,
             ),
-            ("pool_waiting_calls", "Calls waiting for one", pool.waiting),
+            (
+                "pool_waiting_calls",
+                "Calls that have none",
+                calls.saturating_sub(in_use),
+            ),
         ] {
             registry.register(name, help, ConstGauge::new(value as i64));
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use jiff::tz::TimeZone;
-use tallygate_spec::{Schema, Session, TableName, Tool};
+use tallygate_spec::{Assumptions, Schema, Session, TableName, Tool};
 use wildmatch::WildMatch;
 
 use crate::generated::{Project, Statement};
@@ -12,12 +12,22 @@ pub(crate) struct Registry {
     pub zone: TimeZone,
     pub schema: Schema,
     /// Ordered by name.
-    pub tools: Vec<(Tool, Statement)>,
+    pub tools: Vec<Registered>,
     /// The `schema.name`s that catalog tools may list, or `None` for all of the policy's.
     pub exposed: Option<Vec<String>>,
 }
 
+pub(crate) struct Registered {
+    pub spec: Tool,
+    pub assumptions: Assumptions,
+    pub statement: Statement,
+}
+
 impl Registry {
+    pub(crate) fn specs(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().map(|tool| &tool.spec)
+    }
+
     pub(crate) fn load(project: &Project, exposed_tables: Option<&str>) -> anyhow::Result<Self> {
         let session: Session = serde_json::from_str(project.session)?;
         let schema: Schema = serde_json::from_str(project.schema)?;
@@ -36,10 +46,14 @@ impl Registry {
                     .is_none_or(|exposed| exposed.contains(&table))
             };
             if tool.reads.iter().all(|(table, _)| is_exposed(table)) {
-                tools.push((tool, registration.statement));
+                tools.push(Registered {
+                    spec: tool,
+                    assumptions: serde_json::from_str(registration.assumptions)?,
+                    statement: registration.statement,
+                });
             }
         }
-        tools.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+        tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
         let exposed = exposed.map(|tables| tables.iter().map(ToString::to_string).collect());
         Ok(Self {
             session,

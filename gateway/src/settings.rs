@@ -1,24 +1,26 @@
-//! The operator's settings: flags, over the environment, over `.env`.
+//! The operator's settings: flags, over the environment, over a file.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::env;
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
-use sqlx::ConnectOptions;
-use sqlx::postgres::{PgConnectOptions, PgSslMode};
+use anyhow::{Context, anyhow, bail, ensure};
 use tallygate_spec::{ROLE_RULE, Roles, parse_roles};
-use url::Url;
 
-use crate::host::is_loopback;
+use crate::db::Servers;
+use crate::env_file::EnvFile;
 use crate::result::MaskKey;
 
 const DEFAULT_RATE_LIMIT: u32 = 100;
 const DEFAULT_ANSWER_LIMIT: u32 = 100;
+const DEFAULT_MAX_CONNECTIONS: usize = 16;
+/// In bytes. Whoever guesses the key can hash a guess at a value, and compare.
+const SHORTEST_MASK_KEY: usize = 16;
+
+const PREFIX: &str = "TALLYGATE_";
 
 // No `Debug`, and no values in `--help`: two of these are secrets.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Settings")]
 pub(crate) struct Settings {
     /// The database, as postgres://USER:PASSWORD@HOST/NAME
@@ -30,6 +32,14 @@ pub(crate) struct Settings {
         hide_env_values = true
     )]
     database_url: Option<String>,
+    /// The most connections to the database, with one that is kept for stopping queries [default: 16]
+    #[arg(
+        long,
+        global = true,
+        value_name = "N",
+        env = "TALLYGATE_MAX_CONNECTIONS"
+    )]
+    max_connections: Option<String>,
     /// Append the audit log to this file [default: stderr]
     #[arg(long, global = true, value_name = "FILE", env = "TALLYGATE_AUDIT_LOG")]
     audit_log: Option<String>,
@@ -54,42 +64,82 @@ pub(crate) struct Settings {
     /// Your roles, separated by commas, for tools with `@roles`. Callers over HTTP have their own
     #[arg(long, global = true, value_name = "ROLES", env = "TALLYGATE_ROLES")]
     roles: Option<String>,
-}
-
-/// Adds the current folder's `.env` beneath the environment. Call it before any thread starts.
-pub(crate) fn load_dotenv() -> anyhow::Result<()> {
-    let text = match fs::read_to_string(".env") {
-        // A folder of that name is usually a Python environment.
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => {
-            return Ok(());
-        }
-        text => text.context("cannot read .env, which must be UTF-8 text")?,
-    };
-    // dotenvy ends a line only at a line feed, and fails on a space at the end of the file.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n") + "\n";
-    match dotenvy::from_read(text.as_bytes()) {
-        // dotenvy's own message quotes the line, which may hold a password.
-        Err(dotenvy::Error::LineParse(..)) => {
-            bail!(
-                ".env has a line that is not NAME=VALUE; put a value with spaces or symbols in single quotes"
-            )
-        }
-        result => result.context("cannot read .env"),
-    }
+    /// Take further settings from this file [default: .env, unless DATABASE_URL is given]
+    #[arg(long, global = true, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+    /// Take no notice of .env
+    #[arg(long, global = true, conflicts_with = "env_file")]
+    no_env_file: bool,
 }
 
 impl Settings {
-    pub(crate) fn database(&self) -> anyhow::Result<PgConnectOptions> {
+    /// Adds the settings of a file, and refuses any that would be lost. Call it before any thread starts.
+    pub(crate) fn complete(&mut self) -> anyhow::Result<()> {
+        // The first is for the `tallygate` command. Kubernetes sets the rest for a service of our name.
+        let is_for_others = |name: &str| {
+            name == "TALLYGATE_PG_BIN" || name.contains("_PORT") || name.ends_with("_SERVICE_HOST")
+        };
+        let names = self.fields().map(|(name, _)| name);
+        let is_ours =
+            |name: &str| names.contains(&name) || name.starts_with(PREFIX) && !is_for_others(name);
+        let file = match &self.env_file {
+            Some(path) => {
+                Some(EnvFile::read(path).with_context(|| format!("cannot read {path:?}"))?)
+            }
+            None if self.no_env_file => None,
+            // A client starts us in any folder, whose file may be another program's.
+            None if given(&self.database_url).is_some() => {
+                let unused = EnvFile::usual().ok().flatten();
+                let is_lost =
+                    |name: &String| is_ours(name) && self.variables().all(|(own, _)| own != name);
+                if let Some(name) = unused.iter().flat_map(EnvFile::names).find(is_lost) {
+                    bail!(
+                        ".env sets {name}, but is not read, since DATABASE_URL comes from the environment or a flag. \
+                         Pass `--env-file .env` to use the file, or `--no-env-file` to do without it"
+                    );
+                }
+                None
+            }
+            None => EnvFile::usual().context("cannot read .env")?,
+        };
+        let from_file = file.map(|file| file.load(is_ours)).transpose()?;
+        let from_file = from_file.unwrap_or_default();
+        let from_environment = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let mut all = from_environment.chain(from_file.iter().map(|(name, _)| name.clone()));
+        if let Some(unknown) = all.find(|name| is_ours(name) && !names.contains(&&**name)) {
+            bail!(
+                "there is no setting {unknown}. The settings are {}",
+                names.join(", ")
+            );
+        }
+        for (name, setting) in self
+            .fields()
+            .into_iter()
+            .filter(|(_, setting)| given(setting).is_none())
+        {
+            *setting =
+                (from_file.iter().find(|(own, _)| own == name)).map(|(_, value)| value.clone());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn database(&self) -> anyhow::Result<Servers> {
         let url = given(&self.database_url).context(
             "DATABASE_URL is not set. Set it to postgres://USER:PASSWORD@HOST/NAME in the environment or in .env, or pass --database-url",
         )?;
-        connect_options(url).context("DATABASE_URL is not valid")
+        Servers::of(url).context("DATABASE_URL is not valid")
     }
 
-    /// `options` are those of [`Self::database`].
-    pub(crate) fn database_is_local(&self, options: &PgConnectOptions) -> bool {
-        let url = given(&self.database_url).and_then(|url| Url::parse(url).ok());
-        url.is_some_and(|url| is_local(options, &url))
+    pub(crate) fn max_connections(&self) -> anyhow::Result<usize> {
+        let Some(text) = given(&self.max_connections) else {
+            return Ok(DEFAULT_MAX_CONNECTIONS);
+        };
+        let number = text
+            .trim()
+            .parse()
+            .ok()
+            .filter(|number| (2..=1000).contains(number));
+        number.with_context(|| format!("TALLYGATE_MAX_CONNECTIONS is {text:?}, but must be a whole number from 2 to 1000. One of them is kept for stopping queries"))
     }
 
     pub(crate) fn audit_log(&self) -> Option<&Path> {
@@ -114,8 +164,13 @@ impl Settings {
         )
     }
 
-    pub(crate) fn mask_key(&self) -> Option<MaskKey> {
-        given(&self.mask_key).map(MaskKey::new)
+    pub(crate) fn mask_key(&self) -> anyhow::Result<Option<MaskKey>> {
+        let key = given(&self.mask_key);
+        ensure!(
+            key.is_none_or(|key| key.len() >= SHORTEST_MASK_KEY),
+            "TALLYGATE_MASK_KEY is shorter than {SHORTEST_MASK_KEY} characters, so it could be guessed. Make one with `openssl rand -hex 32`"
+        );
+        Ok(key.map(MaskKey::new))
     }
 
     pub(crate) fn exposed_tables(&self) -> Option<&str> {
@@ -127,19 +182,28 @@ impl Settings {
     }
 
     /// Each setting that is given, under its name in the environment.
-    pub(crate) fn variables(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let owned = |(name, setting): (_, &mut _)| Some((name, given(setting)?.to_owned()));
+        self.clone().fields().map(owned).into_iter().flatten()
+    }
+
+    fn fields(&mut self) -> [(&'static str, &mut Option<String>); 8] {
         // With no `..`, a new setting cannot be forgotten here.
         let Self {
             database_url,
+            max_connections,
             audit_log,
             rate_limit,
             answer_limit,
             mask_key,
             exposed_tables,
             roles,
+            env_file: _,
+            no_env_file: _,
         } = self;
         [
             ("DATABASE_URL", database_url),
+            ("TALLYGATE_MAX_CONNECTIONS", max_connections),
             ("TALLYGATE_AUDIT_LOG", audit_log),
             ("TALLYGATE_RATE_LIMIT", rate_limit),
             ("TALLYGATE_ANSWER_LIMIT", answer_limit),
@@ -147,8 +211,6 @@ impl Settings {
             ("EXPOSED_TABLES", exposed_tables),
             ("TALLYGATE_ROLES", roles),
         ]
-        .into_iter()
-        .filter_map(|(name, setting)| Some((name, given(setting)?)))
     }
 }
 
@@ -178,71 +240,4 @@ fn given(setting: &Option<String>) -> Option<&str> {
     setting
         .as_deref()
         .filter(|text| !text.trim().is_empty() && !text.starts_with("${user_config."))
-}
-
-/// Off loopback, the certificate is verified unless the URL chooses an `sslmode`.
-pub fn connect_options(url: &str) -> anyhow::Result<PgConnectOptions> {
-    let url = Url::parse(url)
-        .map_err(|error| anyhow!("{error}. Percent-encode any symbol in the password"))?;
-    if !matches!(url.scheme(), "postgres" | "postgresql") {
-        bail!("it must start with postgres://");
-    }
-    let mut options = PgConnectOptions::from_url(&url)
-        .map_err(|error| anyhow!("{error}"))?
-        .disable_statement_logging();
-    if options.get_application_name().is_none() {
-        options = options.application_name("tallygate");
-    }
-    // The usual default, `prefer`, verifies nothing and falls back to plain text.
-    let mode_is_chosen = url
-        .query_pairs()
-        .any(|(key, _)| key == "sslmode" || key == "ssl-mode")
-        || std::env::var_os("PGSSLMODE").is_some();
-    if !mode_is_chosen && !is_local(&options, &url) {
-        options = options.ssl_mode(PgSslMode::VerifyFull);
-    }
-    Ok(options)
-}
-
-fn is_local(options: &PgConnectOptions, url: &Url) -> bool {
-    let address = url
-        .query_pairs()
-        .find(|(key, _)| key == "hostaddr")
-        .map(|(_, address)| address);
-    let host = address.as_deref().unwrap_or(options.get_host());
-    options.get_socket().is_some() || host.starts_with('/') || is_loopback(host)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_local_database_or_an_explicit_mode_goes_unverified() {
-        for (url, verified) in [
-            ("postgres://db.example/x", true),
-            ("postgres://localhost/x?host=db.example", true),
-            ("postgres://localhost/x?hostaddr=192.0.2.1", true),
-            ("postgres://db.example/x?sslmode=require", false),
-            ("postgres://localhost/x", false),
-            ("postgresql://127.0.0.1/x", false),
-            ("postgres://[::1]/x", false),
-            ("postgres:///x?host=/run/postgresql", false),
-        ] {
-            let mode = connect_options(url).unwrap().get_ssl_mode();
-            assert_eq!(matches!(mode, PgSslMode::VerifyFull), verified, "{url}");
-        }
-    }
-
-    #[test]
-    fn a_bad_url_is_not_repeated() {
-        for url in [
-            "mysql://me:hunter2@db/x",
-            "postgres://me:hunter2/@db/x",
-            "hunter2",
-        ] {
-            let error = format!("{:#}", connect_options(url).unwrap_err());
-            assert!(!error.contains("hunter2"), "{error}");
-        }
-    }
 }

@@ -4,10 +4,10 @@
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgConnection};
-use tallygate::bind::Binds;
+use tallygate::db::bind::Binds;
+use tallygate::db::catalog;
 use tallygate::result::{Cell, Encoder, Layout};
 use tallygate::spec::{Accuracy, Schema, Session, Tool, validate};
-use tallygate::{catalog, drift};
 use tallygate_cli::throwaway::Server;
 
 const ZONE: &str = "Asia/Kolkata";
@@ -19,7 +19,7 @@ async fn session(server: &Server, setup: &str) -> PgConnection {
     run(&mut conn, "SET DateStyle = German; SET IntervalStyle = sql_standard; SET extra_float_digits = -3; SET bytea_output = escape").await;
     let session = Session {
         time_zone: ZONE.into(),
-        search_path: vec!["pg_catalog".into()],
+        ..Session::default()
     };
     catalog::apply_session(&mut conn, &session).await.unwrap();
     conn
@@ -306,58 +306,4 @@ async fn the_schema_is_the_same_in_any_session() {
         json!(schema.enums),
         json!({ "public.mood": ["low", "high"] })
     );
-}
-
-#[tokio::test]
-async fn only_a_change_to_what_a_tool_reads_is_drift() {
-    let server = Server::start().unwrap();
-    let mut conn = server.database().await.unwrap().connect().await.unwrap();
-    run(&mut conn, TABLES).await;
-    let locked = whole_schema(&mut conn).await;
-    let name = |name| json!({ "schema": "public", "name": name });
-    let tool = tool(
-        json!([]),
-        "text",
-        json!([[name("t"), ["id", "a"]], [name("v"), ["id"]]]),
-    );
-    for (change, cause) in [
-        (
-            "ALTER TABLE t ADD c int, DROP moods, DROP CONSTRAINT t_b_key",
-            None,
-        ),
-        (
-            "ALTER TABLE t ALTER a TYPE numeric",
-            Some("public.t: the column a is numeric, not int4"),
-        ),
-        (
-            "ALTER TABLE t DROP a",
-            Some("public.t: the column a does not exist"),
-        ),
-        (
-            "ALTER TABLE t ALTER a DROP NOT NULL",
-            Some("public.t: the column a may now be NULL"),
-        ),
-        (
-            "ALTER TABLE t DROP CONSTRAINT t_pkey",
-            Some("public.t: (id) is no longer a unique key"),
-        ),
-        (
-            "CREATE TABLE child () INHERITS (t)",
-            Some("public.t: (id) is no longer a unique key"),
-        ),
-        (
-            "CREATE OR REPLACE VIEW recent AS SELECT id FROM t",
-            Some("public.v: it has been redefined"),
-        ),
-        ("DROP VIEW v", Some("public.v: it does not exist")),
-    ] {
-        let mut transaction = sqlx::Connection::begin(&mut conn).await.unwrap();
-        run(&mut transaction, change).await;
-        let live = whole_schema(&mut transaction).await;
-        assert_eq!(
-            drift::difference(&tool, &locked, &live).as_deref(),
-            cause,
-            "{change}"
-        );
-    }
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use proc_macro::TokenStream;
 use quote::quote;
 use tallygate_compiler::{Compiled, Project};
+use tallygate_spec::Assumptions;
 
 /// Writes the `main` of a gateway whose tools are exactly the files in this package's `queries/`.
 ///
@@ -16,20 +17,24 @@ use tallygate_compiler::{Compiled, Project};
 #[proc_macro]
 pub fn main(input: TokenStream) -> TokenStream {
     match compile(&input) {
-        Ok(compiled) => project::expand(&compiled),
+        Ok((compiled, assumptions)) => project::expand(&compiled, &assumptions),
         // The empty `main` spares the reader a second error about its absence.
         Err(message) => quote! { ::core::compile_error!(#message); fn main() {} },
     }
     .into()
 }
 
-fn compile(input: &TokenStream) -> Result<Compiled, String> {
+fn compile(input: &TokenStream) -> Result<(Compiled, Vec<Assumptions>), String> {
     if !input.is_empty() {
         return Err("`tallygate::main!` takes no arguments".to_owned());
     }
     let root =
         std::env::var_os("CARGO_MANIFEST_DIR").ok_or("a gateway must be built with Cargo")?;
-    let compiled =
-        Project::read(&PathBuf::from(root)).and_then(|project| project.compile_uncached());
+    let compiled = Project::read(&PathBuf::from(root)).and_then(|project| {
+        let compiled = project.compile_uncached()?;
+        project
+            .assumptions(&compiled)
+            .map(|assumptions| (compiled, assumptions))
+    });
     compiled.map_err(|diagnostics| diagnostics.to_string())
 }

@@ -4,10 +4,11 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use serde::Serialize;
 use tallygate_compiler::Compiled;
+use tallygate_spec::Assumptions;
 
 use crate::tool;
 
-pub(crate) fn expand(compiled: &Compiled) -> TokenStream {
+pub(crate) fn expand(compiled: &Compiled, assumptions: &[Assumptions]) -> TokenStream {
     // With a prefix, since a tool may be called `self` or `type`.
     let modules: Vec<_> = compiled
         .tools
@@ -19,6 +20,7 @@ pub(crate) fn expand(compiled: &Compiled) -> TokenStream {
         .iter()
         .map(|tool| tool::expand(tool.spec(), tool.sql()));
     let specs = compiled.tools.iter().map(|tool| json(tool.spec()));
+    let assumptions = assumptions.iter().map(json);
     let (session, schema) = (json(&compiled.session), json(&compiled.schema));
     quote! {
         #[allow(non_snake_case)]
@@ -37,7 +39,7 @@ pub(crate) fn expand(compiled: &Compiled) -> TokenStream {
                 version: ::core::env!("CARGO_PKG_VERSION"),
                 session: #session,
                 schema: #schema,
-                tools: &[#(generated::Registration { spec: #specs, statement: tools::#modules::run }),*],
+                tools: &[#(generated::Registration { spec: #specs, assumptions: #assumptions, statement: tools::#modules::run }),*],
             };
             generated::main(&PROJECT)
         }

@@ -4,6 +4,7 @@
 //! so that both can use one argument validator while the gateway links no SQL parser.
 
 mod arguments;
+mod assumptions;
 mod boundary;
 mod chart;
 mod decimal;
@@ -11,10 +12,12 @@ mod literal;
 mod param;
 mod roles;
 mod schema;
+mod session;
 mod tool;
 mod value;
 
 pub use arguments::{Arguments, InvalidArguments, MAX_ITEMS, validate};
+pub use assumptions::{Assumptions, Constraint, FunctionName};
 pub use chart::{Chart, ChartKind, Scale};
 pub use decimal::Decimal;
 pub use param::{Boundary, Edge, Grain, Param, ParamType, Scalar};
@@ -22,5 +25,6 @@ pub use roles::{ROLE_RULE, Roles, parse_roles};
 pub use schema::{
     PgType, Schema, Table, TableColumn, TableKind, TableName, quote_name, quote_text,
 };
-pub use tool::{Accuracy, Column, Guard, GuardKind, Mask, Session, Tool, Wire, columns_read};
+pub use session::Session;
+pub use tool::{Accuracy, Column, Guard, GuardKind, Mask, Tool, Wire, columns_read};
 pub use value::{Interval, Value};

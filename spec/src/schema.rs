@@ -15,7 +15,7 @@ pub struct Schema {
     /// The schemas of the extensions whose types those tables use. Their operators must be on the
     /// session's search path, or `citext` would compare as `text`.
     pub extension_schemas: BTreeSet<String>,
-    /// Operators in those schemas that belong to no extension, and so could shadow PostgreSQL's.
+    /// The database's own operators on the session's search path that could run in place of PostgreSQL's.
     pub overloaded_operators: BTreeSet<String>,
     /// The schema of each function that a waiver names without one, unless that is `pg_catalog`.
     #[serde(default)]
@@ -23,6 +23,23 @@ pub struct Schema {
     /// The policy's `deny` when the tables were chosen. Only the database can tell what it covers.
     #[serde(default)]
     pub deny: BTreeSet<String>,
+    /// A hash of the function bodies that each of these may run: a view, as `public.gold`, and a
+    /// waived function, as `public.tier()`. A view that calls no such function has none.
+    #[serde(default)]
+    pub bodies: BTreeMap<String, String>,
+    /// For each view, the names in each select list of its definition. They tell a new column from
+    /// any other change.
+    #[serde(default)]
+    pub selects: BTreeMap<String, Vec<Vec<String>>>,
+    /// The configuration that `to_tsvector(text)` takes in this database, unless that is English.
+    #[serde(default)]
+    pub text_search: Option<String>,
+}
+
+impl Schema {
+    pub fn table(&self, name: &TableName) -> Option<&Table> {
+        self.tables.iter().find(|table| table.name == *name)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -111,6 +128,10 @@ pub struct TableColumn {
 pub struct PgType(pub String);
 
 impl PgType {
+    pub fn is_integer(&self) -> bool {
+        ["int2", "int4", "int8"].contains(&&*self.0)
+    }
+
     pub fn is_array(&self) -> bool {
         self.0.ends_with("[]")
     }

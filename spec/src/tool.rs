@@ -167,16 +167,6 @@ pub enum GuardKind {
     Figure,
 }
 
-/// What every statement assumes of its session. It also assumes `DateStyle = 'ISO, MDY'`,
-/// `IntervalStyle = postgres` and `standard_conforming_strings = on`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Session {
-    /// An IANA name.
-    pub time_zone: String,
-    /// `pg_catalog`, then [`crate::Schema::extension_schemas`]. Unquoted.
-    pub search_path: Vec<String>,
-}
-
 impl GuardKind {
     pub fn name(self) -> &'static str {
         match self {

@@ -31,3 +31,15 @@ CREATE TABLE payslips (
 );
 CREATE INDEX ON payslips (employee);
 CREATE TABLE calendar (day date PRIMARY KEY);
+
+CREATE EXTENSION citext;
+CREATE TABLE members (id integer, tier citext);
+CREATE TABLE discounts (tier text, percent integer);
+CREATE FUNCTION is_gold(t citext) RETURNS boolean LANGUAGE sql AS $$SELECT t = 'gold'$$;
+CREATE FUNCTION discount() RETURNS integer LANGUAGE sql AS 'SELECT max(percent) FROM discounts';
+CREATE FUNCTION best_offer() RETURNS integer LANGUAGE plpgsql AS 'BEGIN RETURN discount(); END';
+CREATE VIEW offers AS SELECT count(*) FILTER (WHERE is_gold(tier)) AS gold, best_offer() AS percent FROM members;
+
+CREATE FUNCTION channel() RETURNS json LANGUAGE sql AS $$
+    SELECT json_build_object('encrypted', ssl, 'standby', pg_is_in_recovery())
+    FROM pg_stat_ssl WHERE pid = pg_backend_pid()$$;

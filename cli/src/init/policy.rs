@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sqlx::PgConnection;
-use tallygate::catalog;
+use tallygate::db::catalog;
 use tallygate::spec::{Schema, Table, TableColumn, TableName};
 
 use super::ownership::{self, Link, Owner, plain, sole_key};

@@ -30,7 +30,7 @@ pub async fn run<'a>(root: &'a Path, database_url: Option<&str>, check: bool) ->
     let present = SchemaFile::read(root)?;
     let mut schema = describe::tables(connection, &project).await?;
     if database_url.is_none() {
-        present.restore_view_hashes(&mut schema);
+        present.restore(&mut schema);
     }
     let Description {
         schema,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use sqlx::{Connection, PgConnection};
-use tallygate::catalog;
+use tallygate::db::catalog;
 use tallygate::spec::Schema;
 
 use crate::describe::{self, Described};
@@ -39,6 +39,16 @@ pub(super) async fn statements(
         homes.extend(tool.query().schemas_named().iter().cloned());
     }
 
+    let reads = tools
+        .iter()
+        .flat_map(|described| &described.tool.spec().reads);
+    let types_read: BTreeSet<_> = reads
+        .flat_map(|(table, read)| {
+            read.iter()
+                .filter_map(|name| schema.table(table)?.column(name))
+        })
+        .map(|column| column.ty.element())
+        .collect();
     let (column_schemas, column_tables, columns) = nullable_columns(connection, schema).await?;
 
     let mut savepoint = connection.begin().await?;
@@ -49,7 +59,7 @@ pub(super) async fn statements(
         .bind(tables)
         .bind(homes)
         .bind(functions)
-        .bind(Vec::from_iter(schema.extension_schemas.iter().cloned()))
+        .bind(Vec::from_iter(types_read))
         .bind(column_schemas)
         .bind(column_tables)
         .bind(columns)

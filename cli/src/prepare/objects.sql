@@ -1,12 +1,30 @@
--- Each object that the given tables ($1, $2), functions ($3, $4) and operators ($5) need, with the
+-- Each object that the given tables ($1, $2), functions ($3, $4) and types ($5) need, with the
 -- SQL that makes it. It is read from the catalog because pg_dump refuses a newer server, and
 -- leaves out what a table needs. Oids from 16384 are users'. The columns in $6, $7 and $8 may hold
 -- NULL, whatever they declare.
-WITH RECURSIVE kept_index AS (
+--
+-- The file must load into any PostgreSQL from 14 on, so it leaves out what no tool needs and such a
+-- server may lack.
+WITH RECURSIVE foreign_type (oid) AS (
+    -- Of an extension that does not come with PostgreSQL, such as pgvector. It gets a stand-in.
+    SELECT t.oid FROM pg_type t JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
+    JOIN pg_extension x ON x.oid = d.refobjid
+    WHERE t.typtype = 'b' AND t.typarray <> 0
+      AND x.extname NOT IN ('citext', 'cube', 'hstore', 'intarray', 'isn', 'ltree', 'seg')
+), portable (class, id) AS (
+    -- Expressions that call only what PostgreSQL 14 has, whose functions have oids below 6200.
+    SELECT class, id FROM (
+        SELECT tableoid, oid, adbin::text FROM pg_attrdef
+        UNION ALL SELECT tableoid, oid, typdefaultbin::text FROM pg_type WHERE typdefaultbin IS NOT NULL
+        UNION ALL SELECT tableoid, indexrelid, concat(indexprs, indpred) FROM pg_index WHERE indrelid >= 16384
+    ) expression (class, id, tree)
+    WHERE NOT EXISTS (SELECT FROM regexp_matches(tree, 'funcid (\d+)', 'g') m WHERE m[1]::int8 >= 6200)
+), kept_index AS (
     SELECT i.indexrelid, i.indrelid, k.oid AS key
-    FROM pg_index i
+    FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
     LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.contype IN ('p', 'u')
-    WHERE i.indisvalid AND NOT i.indisexclusion
+    WHERE i.indisvalid AND NOT i.indisexclusion AND (i.tableoid, i.indexrelid) IN (SELECT * FROM portable)
+      AND (i.indisunique OR c.relam < 16384 AND 16384 > ALL (i.indclass::oid[]))
 ), part (class, id, whole_class, whole) AS (
     -- What another object's statement makes.
     SELECT 'pg_type'::regclass, t.oid,
@@ -18,7 +36,7 @@ WITH RECURSIVE kept_index AS (
     UNION ALL SELECT 'pg_class', oid, 'pg_type', reltype FROM pg_class WHERE relkind = 'c'
     UNION ALL SELECT 'pg_class', indexrelid, 'pg_class', indrelid FROM kept_index
     UNION ALL SELECT 'pg_rewrite', oid, 'pg_class', ev_class FROM pg_rewrite WHERE ev_type = '1'
-    UNION ALL SELECT 'pg_attrdef', oid, 'pg_class', adrelid FROM pg_attrdef
+    UNION ALL SELECT 'pg_attrdef', oid, 'pg_class', adrelid FROM pg_attrdef WHERE (tableoid, oid) IN (SELECT * FROM portable)
     UNION ALL SELECT 'pg_proc', objid, 'pg_type', refobjid FROM pg_depend
         WHERE classid = 'pg_proc'::regclass AND refclassid = 'pg_type'::regclass AND deptype = 'i'
 ), edge (class, id, to_class, to_id, first) AS MATERIALIZED (
@@ -34,6 +52,8 @@ WITH RECURSIVE kept_index AS (
         -- A child's parent may come later. A sequence's owner and a foreign table's server are not needed.
         ELSE d.deptype = 'n' AND NOT (d.classid = 'pg_class'::regclass
             AND d.refclassid IN ('pg_class'::regclass, 'pg_foreign_server'::regclass)) END
+    UNION ALL
+    SELECT tableoid, oid, 'pg_namespace'::regclass, typnamespace, true FROM pg_type WHERE oid IN (SELECT * FROM foreign_type)
     UNION ALL
     SELECT 'pg_class'::regclass, inhparent, 'pg_class'::regclass, inhrelid, false FROM pg_inherits
     UNION ALL
@@ -55,20 +75,29 @@ WITH RECURSIVE kept_index AS (
     WHERE (n.nspname, c.relname) IN (SELECT * FROM unnest($1::name[], $2::name[]))
     UNION SELECT p.tableoid, p.oid FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
     WHERE n.nspname = ANY ($3::name[]) AND p.proname = ANY ($4::name[]) AND p.oid >= 16384
-    UNION SELECT o.tableoid, o.oid FROM pg_operator o JOIN pg_namespace n ON n.oid = o.oprnamespace
-    WHERE n.nspname = ANY ($5::name[]) AND o.oid >= 16384 AND NOT EXISTS (
-        SELECT FROM pg_depend m WHERE (m.classid, m.objid, m.deptype) = (o.tableoid, o.oid, 'e'))
+    UNION SELECT d.refclassid, d.refobjid FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
+    JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
+    WHERE concat(n.nspname, '.', t.typname) = ANY ($5::text[])
     UNION SELECT e.to_class, e.to_id FROM needed JOIN edge e USING (class, id)
+    WHERE NOT (e.class = 'pg_type'::regclass AND e.to_class = 'pg_extension'::regclass AND e.id IN (SELECT * FROM foreign_type))
+), stand_in AS (
+    SELECT t.oid, t.oid::regtype AS name, format('%s.%I', t.typnamespace::regnamespace, t.typname || '_stand_in') AS function
+    FROM needed n JOIN pg_type t ON (t.tableoid, t.oid) = (n.class, n.id)
+    JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
+    WHERE (d.refclassid, d.refobjid) NOT IN (SELECT * FROM needed)
 ), own AS (
     SELECT class, id, (pg_identify_object(class, id, 0)).identity AS name FROM needed n
     WHERE NOT EXISTS (SELECT FROM pg_depend m
         WHERE (m.classid, m.objid) = (n.class, n.id) AND m.deptype = 'e')
 ), columns (id, list) AS (
     SELECT a.attrelid, string_agg(concat(
-        E'\n    ', quote_ident(a.attname), ' ', format_type(a.atttypid, a.atttypmod),
+        E'\n    ', quote_ident(a.attname), ' ', format_type(a.atttypid, CASE WHEN a.atttypid < 16384 THEN a.atttypmod END),
         CASE WHEN a.attcollation <> t.typcollation AND a.attcollation >= 16384
             THEN ' COLLATE ' || a.attcollation::regcollation END,
-        CASE WHEN a.attgenerated <> '' THEN ' GENERATED ALWAYS AS (' || pg_get_expr(d.adbin, d.adrelid) || ') STORED'
+        -- Sample rows may leave an id out, where the real default is `uuidv7()` or the like.
+        CASE WHEN d.oid IS NOT NULL AND (d.tableoid, d.oid) NOT IN (SELECT * FROM portable) THEN
+                CASE WHEN a.atttypid = 'uuid'::regtype THEN ' DEFAULT gen_random_uuid()' END
+            WHEN a.attgenerated <> '' THEN ' GENERATED ALWAYS AS (' || pg_get_expr(d.adbin, d.adrelid) || ') STORED'
             WHEN a.attidentity <> '' AND NOT c.relispartition THEN ' GENERATED BY DEFAULT AS IDENTITY'
             ELSE ' DEFAULT ' || pg_get_expr(d.adbin, d.adrelid) END,
         CASE WHEN a.attnotnull AND (s.nspname, c.relname, a.attname) NOT IN (
@@ -92,12 +121,20 @@ WITH RECURSIVE kept_index AS (
         c.collisdeterministic::text), NULL
     FROM own JOIN pg_collation c ON (c.tableoid, c.oid) = (class, id)
     UNION ALL
+    SELECT 'pg_type'::regclass, oid, 2, format(
+        E'-- No tool reads this type, so text stands in for it.\nCREATE TYPE %1$s;\n'
+        'CREATE FUNCTION %2$s(cstring) RETURNS %1$s LANGUAGE internal IMMUTABLE STRICT AS ''textin'';\n'
+        'CREATE FUNCTION %2$s(%1$s) RETURNS cstring LANGUAGE internal IMMUTABLE STRICT AS ''textout'';\n'
+        'CREATE TYPE %1$s (INPUT = %2$s, OUTPUT = %2$s, LIKE = text);', name, function), NULL
+    FROM stand_in
+    UNION ALL
     SELECT class, id, 2, CASE t.typtype
         WHEN 'e' THEN format('CREATE TYPE %s AS ENUM (%s);', name,
             (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = id))
-        WHEN 'd' THEN concat('CREATE DOMAIN ', name, ' AS ', format_type(t.typbasetype, t.typtypmod),
+        WHEN 'd' THEN concat('CREATE DOMAIN ', name, ' AS ', format_type(t.typbasetype, CASE WHEN t.typbasetype < 16384 THEN t.typtypmod END),
             CASE WHEN t.typcollation >= 16384 THEN ' COLLATE ' || t.typcollation::regcollation END,
-            ' DEFAULT ' || pg_get_expr(t.typdefaultbin, 0), CASE WHEN t.typnotnull THEN ' NOT NULL' END, ';')
+            CASE WHEN (class, id) IN (SELECT * FROM portable) THEN ' DEFAULT ' || pg_get_expr(t.typdefaultbin, 0) END,
+            CASE WHEN t.typnotnull THEN ' NOT NULL' END, ';')
         WHEN 'c' THEN format(E'CREATE TYPE %s AS (%s\n);', name, (SELECT list FROM columns c WHERE c.id = t.typrelid))
         WHEN 'r' THEN (SELECT format('CREATE TYPE %s AS RANGE (subtype = %s, multirange_type_name = %s);',
             name, rngsubtype::regtype, rngmultitypid::regtype) FROM pg_range WHERE rngtypid = id) END, NULL

@@ -1,9 +1,11 @@
 //! `schema.sql` as `prepare --database-url` writes it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tallygate::spec::{Schema, TableName};
 use tallygate_compiler::Project;
@@ -15,6 +17,7 @@ use crate::throwaway::{SCHEMA_FILE, Throwaway};
 
 const HEADER: &str = "-- Written by `tallygate prepare --database-url`. Commit it, and do not edit it.\n-- checksum ";
 const VIEW: &str = "-- view ";
+const DATABASE: &str = "-- database ";
 
 /// What is in the project now.
 pub(super) enum SchemaFile {
@@ -43,17 +46,43 @@ impl SchemaFile {
         })
     }
 
-    /// PostgreSQL words a view differently once it is reloaded, and from version to version. The
-    /// gateway will meet the real one, so that is the hash that belongs in the lock.
-    pub(super) fn restore_view_hashes(&self, schema: &mut Schema) {
+    /// Puts in `schema` what only the real database can tell, since that is what the gateway will meet.
+    /// For one, PostgreSQL words a view differently once it is reloaded, and from version to version.
+    pub(super) fn restore(&self, schema: &mut Schema) {
         let Self::Generated(body) = self else { return };
-        let lines = body.lines().map_while(|line| line.strip_prefix(VIEW));
-        for (name, hash) in lines.flat_map(serde_json::from_str::<(TableName, String)>) {
+        let lines = |prefix| {
+            let comments = body.lines().take_while(|line| !line.is_empty());
+            comments.filter_map(move |line| line.strip_prefix(prefix))
+        };
+        for (name, hash) in lines(VIEW).flat_map(serde_json::from_str::<(TableName, String)>) {
             if let Some(table) = schema.tables.iter_mut().find(|table| table.name == name) {
                 table.definition = Some(hash);
             }
         }
+        for real in lines(DATABASE).flat_map(serde_json::from_str::<RealDatabase>) {
+            // The policy may list less by now.
+            let is_listed =
+                |key: &String| schema.selects.contains_key(key) || schema.bodies.contains_key(key);
+            let bodies = Vec::from_iter(real.bodies.into_iter().filter(|(key, _)| is_listed(key)));
+            let selects =
+                Vec::from_iter(real.selects.into_iter().filter(|(key, _)| is_listed(key)));
+            schema.bodies.extend(bodies);
+            schema.selects.extend(selects);
+            schema
+                .overloaded_operators
+                .extend(real.overloaded_operators);
+            schema.text_search = real.text_search;
+        }
     }
+}
+
+/// These parts of a [`Schema`], as the real database has them.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct RealDatabase {
+    bodies: BTreeMap<String, String>,
+    selects: BTreeMap<String, Vec<Vec<String>>>,
+    overloaded_operators: BTreeSet<String>,
+    text_search: Option<String>,
 }
 
 pub(super) fn text(schema: &Schema, statements: &[String]) -> Result<String> {
@@ -62,6 +91,15 @@ pub(super) fn text(schema: &Schema, statements: &[String]) -> Result<String> {
         if let Some(hash) = &table.definition {
             body += &format!("{VIEW}{}\n", serde_json::to_string(&(&table.name, hash))?);
         }
+    }
+    let real = RealDatabase {
+        bodies: schema.bodies.clone(),
+        selects: schema.selects.clone(),
+        overloaded_operators: schema.overloaded_operators.clone(),
+        text_search: schema.text_search.clone(),
+    };
+    if real != RealDatabase::default() {
+        body += &format!("{DATABASE}{}\n", serde_json::to_string(&real)?);
     }
     body += "\nSET check_function_bodies = off;\n";
     for statement in statements {
@@ -104,7 +142,7 @@ pub(super) async fn rehearse(root: &Path, project: &Project, real: &Schema) -> R
     let throwaway = Throwaway::of_schema(root).await?;
     let mut target = Target::reading(throwaway.database.connect().await?, None).await?;
     let mut schema = describe::tables(&mut target.connection, project).await?;
-    SchemaFile::read(root)?.restore_view_hashes(&mut schema);
+    SchemaFile::read(root)?.restore(&mut schema);
     ensure!(
         schema == *real,
         "{SCHEMA_FILE} does not give the same tables as --database-url"

@@ -179,6 +179,9 @@ fn of_table(name: &TableName, before: &TableRules, after: &TableRules) -> Vec<St
         ));
     }
     found.extend(exactness::of_table(name, before, after));
+    if after.row_security && !before.row_security {
+        found.push(format!("**Row security is meant:** tools answer from whichever rows of {} the gateway's role sees.", code(name)));
+    }
     if before.definition != after.definition {
         found.push(format!(
             "**Redefined view:** {} may show other data than it did. See schema.sql.",

@@ -1,7 +1,9 @@
 //! `init` and `prepare` on a team's own database, and the command line's manners.
 
 mod deny;
+mod drift;
 mod not_null;
+mod oddities;
 #[path = "../project/mod.rs"]
 mod project;
 

@@ -1,6 +1,6 @@
 //! A column is locked as `not_null` only if reading it cannot give NULL.
 
-use tallygate::{catalog, drift};
+use tallygate::db::drift::Checked;
 use tallygate_compiler::Project as Files;
 
 use crate::project::passes;
@@ -54,10 +54,21 @@ async fn a_constraint_that_spares_some_rows_is_drift_and_is_not_locked() {
 
         database.run("change", change).await.unwrap();
         let connection = &mut database.connect().await.unwrap();
-        let live = catalog::schema(connection, std::slice::from_ref(&rooms.name)).await;
+        let tool = before.tools[0].query();
+        let checked = Checked {
+            tool: tool.untyped_spec(),
+            assumptions: tool.assumptions(),
+            schema: &before.schema,
+            session: &before.session,
+        };
         assert_eq!(
-            drift::difference(before.tools[0].spec(), &before.schema, &live.unwrap()).as_deref(),
-            Some("public.rooms: the column floor may now be NULL"),
+            checked
+                .obstacle_on(connection)
+                .await
+                .unwrap()
+                .unwrap()
+                .to_string(),
+            "public.rooms: the column floor may now be NULL",
             "{change}"
         );
         assert!(!prepared().schema.tables[0].columns[0].not_null, "{change}");

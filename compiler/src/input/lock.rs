@@ -37,6 +37,11 @@ struct File {
     overloaded_operators: BTreeSet<String>,
     #[serde(default)]
     functions: BTreeMap<String, String>,
+    text_search: Option<String>,
+    #[serde(default)]
+    bodies: BTreeMap<String, String>,
+    #[serde(default)]
+    selects: BTreeMap<String, Vec<Vec<String>>>,
     #[serde(default)]
     enums: BTreeMap<PgType, Vec<String>>,
     #[serde(default)]
@@ -134,6 +139,9 @@ impl Lock {
             enums: file.enums,
             functions: file.functions,
             deny: file.deny,
+            bodies: file.bodies,
+            selects: file.selects,
+            text_search: file.text_search,
             extension_schemas: file.extension_schemas,
             overloaded_operators: file.overloaded_operators,
         };
@@ -156,12 +164,10 @@ impl fmt::Display for Lock {
         field(f, "extension_schemas", &self.schema.extension_schemas)?;
         field(f, "overloaded_operators", &self.schema.overloaded_operators)?;
         field(f, "functions", &self.schema.functions)?;
-        if !self.schema.enums.is_empty() {
-            writeln!(f, "\n[enums]")?;
-        }
-        for (name, labels) in &self.schema.enums {
-            writeln!(f, "{} = {}", key(&name.0), inline(labels)?)?;
-        }
+        (self.schema.text_search.iter()).try_for_each(|name| field(f, "text_search", name))?;
+        section(f, "enums", &self.schema.enums)?;
+        section(f, "bodies", &self.schema.bodies)?;
+        section(f, "selects", &self.schema.selects)?;
         for table in &self.schema.tables {
             writeln!(
                 f,
@@ -206,6 +212,19 @@ fn field(f: &mut fmt::Formatter<'_>, name: &str, value: impl Serialize) -> fmt::
     } else {
         writeln!(f, "{name} = {value}")
     }
+}
+
+fn section(
+    f: &mut fmt::Formatter<'_>,
+    title: &str,
+    entries: &BTreeMap<impl ToString, impl Serialize>,
+) -> fmt::Result {
+    if !entries.is_empty() {
+        writeln!(f, "\n[{title}]")?;
+    }
+    (entries.iter()).try_for_each(|(name, value)| {
+        writeln!(f, "{} = {}", key(&name.to_string()), inline(value)?)
+    })
 }
 
 fn columns(f: &mut fmt::Formatter<'_>, columns: &[TableColumn]) -> fmt::Result {

@@ -13,6 +13,7 @@
 //! to the next `Aggregate` or `Union`. Each use of a `WITH` step has a copy of its own.
 
 pub mod build;
+mod expansion;
 mod expr;
 mod types;
 
@@ -21,6 +22,7 @@ use std::rc::Rc;
 
 use tallygate_spec::TableName;
 
+pub use expansion::check_expansion;
 pub use expr::{Call, Expr, Form, Intrinsic, Op, Over, Sort, Subquery};
 pub use types::{Columns, Type};
 

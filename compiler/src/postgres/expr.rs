@@ -135,8 +135,8 @@ impl Writer<'_> {
             .map(|arg| self.columns.type_of(arg))
             .collect();
         let function = match &types[..] {
-            [Type::Int2 | Type::Int4] => "hashint4",
-            [Type::Int8] => "hashint8",
+            // It takes every integer, so the column may grow wider.
+            [Type::Int2 | Type::Int4 | Type::Int8] => "hashint8",
             [Type::Text] => "hashtext",
             [Type::Named(name)] if name.0 == "uuid" => "uuid_hash",
             _ => return call("hash_record", [node(tree::Op::Row, args)]),

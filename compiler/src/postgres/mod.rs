@@ -7,4 +7,4 @@ mod reads;
 mod statement;
 mod write;
 
-pub use statement::Statement;
+pub use statement::{Draft, Statement};

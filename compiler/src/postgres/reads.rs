@@ -19,6 +19,12 @@ pub fn schemas(query: &Query) -> BTreeSet<String> {
     schemas
 }
 
+pub fn operators(query: &Query) -> BTreeSet<&'static str> {
+    let mut operators = BTreeSet::new();
+    query.visit(&mut |expr| operators.extend(expr.operators()));
+    operators
+}
+
 /// Each table with the columns that are read there.
 pub fn tables(query: &Query, catalog: &Catalog) -> Vec<(TableName, Vec<String>)> {
     let mut reads: BTreeMap<TableName, BTreeSet<String>> = BTreeMap::new();

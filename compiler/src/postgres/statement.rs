@@ -12,7 +12,8 @@ use super::write::Writer;
 use crate::diagnostic::{Code, Refusal, Result};
 use crate::enforce::{GuardedPlan, Output};
 use crate::input::policy::Catalog;
-use crate::plan::{ColumnId, Operator, Rel};
+use crate::plan::{ColumnId, Operator, Rel, check_expansion};
+use crate::resolve::refuse_overloads;
 use crate::source::Span;
 use crate::syntax::tree::build::{
     call, cast, column, infix, item, named, null, number, union_all, when,
@@ -37,32 +38,39 @@ const PLAINLY_CAST: &[&str] = &[
     "jsonb",
 ];
 
-/// All of a tool's statement but how its values are rendered, which depends on their types.
-#[derive(Clone, Debug)]
-pub struct Statement {
+/// A statement's tree, which has not been printed yet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
     /// Every step, and a `SELECT` of the author's columns from the last.
     typed: Arc<Query>,
-    typed_sql: String,
     rows: Row,
     /// With the column that has its counts.
     status: Option<(Row, Expr)>,
+    pub reads_catalog: bool,
+}
+
+/// All of a tool's statement but how its values are rendered, which depends on their types.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub draft: Draft,
+    typed_sql: String,
     at: Span,
     pub effects_sql: Option<String>,
     pub reads: Vec<(TableName, Vec<String>)>,
-    pub reads_catalog: bool,
+    pub operators: BTreeSet<&'static str>,
     /// The schemas of the types and functions that it names, PostgreSQL's own aside.
     pub schemas: BTreeSet<String>,
 }
 
 /// The step that rows of the result come from.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Row {
     step: String,
     /// For each of the author's columns, its value and its margin, where this step has them.
     values: Vec<[Option<Expr>; 2]>,
 }
 
-impl Statement {
+impl Draft {
     pub fn new(plan: &GuardedPlan, params: &[Param], catalog: &Catalog, at: Span) -> Result<Self> {
         let mut writer = Writer::new(&plan.columns, catalog, at);
         let (rows, _) = row(
@@ -106,7 +114,25 @@ impl Statement {
             .map(|(place, value)| item(value.clone(), &format!("column_{place}")))
             .collect();
         Ok(Self {
-            typed_sql: printed(&query, at)?,
+            typed: Arc::new(query),
+            rows,
+            status,
+            reads_catalog,
+        })
+    }
+}
+
+impl Statement {
+    pub fn new(plan: &GuardedPlan, params: &[Param], catalog: &Catalog, at: Span) -> Result<Self> {
+        let status = plan.status.iter().map(|status| &status.rel);
+        check_expansion([&plan.rows].into_iter().chain(status), at)?;
+        let draft = Draft::new(plan, params, catalog, at)?;
+        let query = &*draft.typed;
+        // The guards have operators of their own.
+        let operators = reads::operators(query);
+        refuse_overloads(&Vec::from_iter(operators.iter().copied()), at, catalog)?;
+        Ok(Self {
+            typed_sql: printed(query, at)?,
             effects_sql: plan
                 .effects
                 .as_ref()
@@ -120,13 +146,11 @@ impl Statement {
                     )
                 })
                 .transpose()?,
-            reads: reads::tables(&query, catalog),
-            schemas: reads::schemas(&query),
-            typed: Arc::new(query),
-            rows,
-            status,
+            reads: reads::tables(query, catalog),
+            schemas: reads::schemas(query),
+            operators,
+            draft,
             at,
-            reads_catalog,
         })
     }
 
@@ -137,13 +161,14 @@ impl Statement {
 
     /// `columns` are the tool's, with their types.
     pub fn sql(&self, columns: &[Column], max_rows: u32) -> Result<String> {
-        let mut rows = Query::clone(&self.typed);
+        let draft = &self.draft;
+        let mut rows = Query::clone(&draft.typed);
         let with = std::mem::take(&mut rows.with);
         rows.limit = Some(number(u64::from(max_rows) + 1));
-        rows.select_mut().expect("a plain SELECT").items = self
+        rows.select_mut().expect("a plain SELECT").items = draft
             .rows
-            .items(columns, self.status.as_ref().map(|_| null()));
-        let body = match &self.status {
+            .items(columns, draft.status.as_ref().map(|_| null()));
+        let body = match &draft.status {
             Some((status, counts)) => {
                 let items = status.items(columns, Some(counts.clone()));
                 union_all(

@@ -8,11 +8,11 @@ pub mod tool;
 pub use build_script::build;
 
 use std::collections::{BTreeSet, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
 
 use serde::Deserialize;
-use tallygate_spec::{Schema, Session, TableName};
+use tallygate_spec::{Assumptions, Schema, Session, TableName};
 
 use crate::diagnostic::{Code, Diagnostics, suggestion};
 use crate::input::lock::Lock;
@@ -20,9 +20,8 @@ use crate::input::policy::{Catalog, Policy, Rules};
 use crate::project::tool::{CheckedQuery, CheckedTool, Rejection};
 use crate::rules::refuse_undecided;
 use crate::source::Source;
-use crate::syntax::tree::build::CATALOG;
 use files::{about, list, named, read};
-use stack::{joined, spawn_with_large_stack};
+use stack::map_on_every_core;
 
 #[derive(Debug)]
 pub struct Project {
@@ -171,14 +170,13 @@ impl Project {
     }
 
     pub fn session(&self, schema: &Schema) -> Session {
-        let extensions = schema
-            .extension_schemas
-            .iter()
-            .filter(|name| *name != CATALOG)
-            .cloned();
         Session {
             time_zone: self.policy.zone_name().to_owned(),
-            search_path: [CATALOG.to_owned()].into_iter().chain(extensions).collect(),
+            text_search: schema.text_search.clone(),
+            extension_schemas: schema.extension_schemas.iter().cloned().collect(),
+            policy_path: self.policy.search_path.clone(),
+            // A row policy may call functions too.
+            runs_bodies: !schema.bodies.is_empty() || self.policy.means_row_security(),
         }
     }
 
@@ -198,12 +196,12 @@ impl Project {
         &self.policy.search_path
     }
 
-    /// The functions that waivers name without a schema, for [`Schema::functions`].
-    pub fn waived_functions(&self) -> Vec<String> {
+    /// The functions that waivers name, each with its schema if that is given.
+    pub fn waived_functions(&self) -> Vec<(Option<String>, String)> {
         self.files
             .iter()
             .flatten()
-            .flat_map(|(_, source)| crate::input::header::unqualified_functions(&source.text))
+            .flat_map(|(_, source)| crate::input::header::waived_functions(&source.text))
             .collect()
     }
 
@@ -262,20 +260,7 @@ impl Project {
             },
             Err(diagnostics) => Err(diagnostics.clone()),
         };
-        let share = self
-            .files
-            .len()
-            .div_ceil(thread::available_parallelism().map_or(1, usize::from))
-            .max(1);
-        let outcomes: Vec<_> = thread::scope(|scope| {
-            let start = |files: &'_ [_]| -> Vec<_> { files.iter().map(check).collect() };
-            let workers: Vec<_> = self
-                .files
-                .chunks(share)
-                .map(|files| spawn_with_large_stack(scope, move || start(files)))
-                .collect();
-            workers.into_iter().flat_map(joined).collect()
-        });
+        let outcomes = map_on_every_core(&self.files, check);
         let (mut queries, mut refusals, mut undecided) = (Vec::new(), Vec::new(), BTreeSet::new());
         for outcome in outcomes {
             match outcome {
@@ -294,6 +279,13 @@ impl Project {
             queries,
             diagnostics: refusals.into_iter().collect(),
         }
+    }
+
+    /// What each of the tools that this project [compiled](Self::compile) to takes for granted.
+    pub fn assumptions(&self, compiled: &Compiled) -> Result<Vec<Assumptions>, Diagnostics> {
+        let catalog = Catalog::new(&self.policy, &compiled.schema, Code::Unprepared)?;
+        let fewest = |tool: &CheckedTool| tool.query().fewest_assumptions(&catalog);
+        Ok(map_on_every_core(&compiled.tools, fewest))
     }
 
     /// The offline check against the committed lock and `.sqlx`.

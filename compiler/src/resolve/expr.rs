@@ -14,7 +14,7 @@ impl Resolver<'_> {
         expr.children_mut()
             .into_iter()
             .try_for_each(|child| self.expr(child))?;
-        self.operators(expr)?;
+        super::refuse_overloads(expr.operators(), expr.span, self.catalog)?;
         let (span, arguments) = (expr.span, expr.args.len());
         match &mut expr.op {
             Op::Column(parts) => *expr = self.column(parts, span)?,
@@ -91,30 +91,6 @@ impl Resolver<'_> {
             plain(term, clause)?;
         }
         Ok(terms)
-    }
-
-    /// An extension's schema is on the search path, and so is whatever else was defined there.
-    pub(super) fn operators(&self, expr: &Expr) -> Result<()> {
-        let used: &[&str] = match &expr.op {
-            Op::Infix("LIKE") => &["~~"],
-            Op::Infix("ILIKE") => &["~~*"],
-            Op::Infix("SIMILAR TO") => &["~"],
-            Op::Infix("IS DISTINCT FROM" | "IS NOT DISTINCT FROM")
-            | Op::InList
-            | Op::Case { operand: true, .. } => &["="],
-            Op::Call(call) if call.name == "nullif" => &["="],
-            Op::Between => &[">=", "<="],
-            Op::Prefix(op)
-            | Op::Infix(op)
-            | Op::Quantified { op, .. }
-            | Op::Subquery(SubqueryKind::Quantified { op, .. }, _) => &[op],
-            _ => &[],
-        };
-        match used.iter().find(|op| self.catalog.schema.overloaded_operators.contains(**op)) {
-            Some(op) => Err(Refusal::new(Code::UnknownFunction, expr.span, format!("the database defines its own operator `{op}`, which could run here"))
-                .help("move that operator out of the schema that holds the extension, and run `tallygate prepare`")),
-            None => Ok(()),
-        }
     }
 
     fn cast(&self, ty: &mut TypeName, span: Span) -> Result<()> {

@@ -88,9 +88,9 @@ impl<'a> Resolver<'a> {
         join.on = self.within(scope.clone(), |this| {
             this.condition(std::mem::take(&mut join.on), "`ON`")
         })?;
-        equalities
-            .iter()
-            .try_for_each(|equality| self.operators(equality))?;
+        equalities.iter().try_for_each(|equality| {
+            super::refuse_overloads(equality.operators(), equality.span, self.catalog)
+        })?;
         join.on.extend(equalities);
         if join.on.is_empty() && join.kind != JoinKind::Inner {
             join.on.push(boolean(true));

@@ -23,6 +23,7 @@ mod select;
 mod sets;
 
 pub use lower::lower;
+pub use overloads::refuse_overloads;
 
 use std::collections::BTreeSet;
 

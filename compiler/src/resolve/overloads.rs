@@ -1,4 +1,5 @@
-//! Keeps `citext`, `char(n)` and enums comparing as they do in psql.
+//! Keeps `citext`, `char(n)` and enums comparing as they do in psql, and keeps the database's own
+//! operators from running.
 //!
 //! Every call is printed with `pg_catalog` before it, and a text parameter is bound as `text`. Left
 //! at that, `city = :city` on a `citext` would compare by letter case, where psql's quoted value
@@ -6,11 +7,24 @@
 
 use tallygate_spec::PgType;
 
+use crate::diagnostic::{Code, Refusal, Result};
 use crate::input::policy::Catalog;
 use crate::plan::build::form;
 use crate::plan::{Columns, Expr, Form, Op, Type};
+use crate::source::Span;
 use crate::syntax::functions::{CITEXT_FUNCTIONS, Function};
 use crate::syntax::tree::TypeName;
+
+/// An operator cannot be given a schema in `IN`, `NULLIF` or `CASE x WHEN`. So with an `=(varchar,
+/// varchar)` on the search path, whoever owns it would decide what `city = 'Rome'` does.
+pub fn refuse_overloads(operators: &[&str], at: Span, catalog: &Catalog) -> Result<()> {
+    let overloaded = &catalog.schema.overloaded_operators;
+    match operators.iter().find(|operator| overloaded.contains(**operator)) {
+        Some(operator) => Err(Refusal::new(Code::UnknownFunction, at, format!("the database defines its own operator `{operator}`, which could run here"))
+            .help("move that operator to a schema that is not on the search path, and run `tallygate prepare`")),
+        None => Ok(()),
+    }
+}
 
 pub fn keep_as_in_psql(expr: &mut Expr, columns: &Columns, catalog: &Catalog) {
     use Function::{Coalesce, FirstValue, Greatest, Lag, LastValue, Lead, Least, NullIf};

@@ -73,7 +73,7 @@ fn add(path: &Path, name: &str, roles: &[String], registry: &Registry) -> Result
         Ok(vec![Line::Added(token)])
     })
     .with_context(about(path))?;
-    let tools = || registry.tools.iter().map(|(tool, _)| tool);
+    let tools = || registry.specs();
     for role in roles
         .iter()
         .filter(|role| !tools().any(|tool| tool.roles.contains(*role)))

@@ -5,17 +5,18 @@ mod privileges;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use tallygate_spec::Tool;
+use sqlx::postgres::PgSslMode;
 
 use crate::audit::AuditLog;
 use crate::caller::Caller;
-use crate::connection::Target;
+use crate::db::catalog::{self, Found, Wanted};
+use crate::db::connection::Target;
+use crate::db::drift::{Checked, Obstacle};
+use crate::db::{Limits, Server, Servers, Unreachable, statements};
 use crate::json::printable;
 use crate::registry::Registry;
 use crate::result::Layout;
 use crate::settings::Settings;
-use crate::{catalog, drift, statements};
 use privileges::Role;
 
 /// The guards call `bit_count` and `hash_record`.
@@ -62,7 +63,6 @@ impl Finding {
 
 /// Prints each finding, and fails if any is a failure.
 pub(crate) async fn run(registry: &Registry, settings: &Settings) -> anyhow::Result<()> {
-    let tools: Vec<_> = registry.tools.iter().map(|(tool, _)| tool).collect();
     let failure = |error| {
         Finding::failure(
             format!("settings: {error:#}"),
@@ -74,20 +74,15 @@ pub(crate) async fn run(registry: &Registry, settings: &Settings) -> anyhow::Res
         .map(failure)
         .collect();
     match settings.database() {
-        Ok(options) => {
-            let examined = tokio::time::timeout(
-                PATIENCE,
-                database(
-                    &options,
-                    settings.database_is_local(&options),
-                    registry,
-                    &tools,
-                ),
-            )
-            .await;
-            let examined =
-                examined.unwrap_or_else(|_| Err(io::Error::from(io::ErrorKind::TimedOut).into()));
-            findings.extend(examined.unwrap_or_else(|error| vec![unreachable(&error)]));
+        Ok(servers) => {
+            let examined = tokio::time::timeout(PATIENCE, database(servers, registry)).await;
+            let timed_out = || sqlx::Error::from(io::Error::from(io::ErrorKind::TimedOut)).into();
+            match examined.unwrap_or_else(|_| Err(timed_out())) {
+                Ok(found) => findings.extend(found),
+                Err(Unreachable { cause, fix, .. }) => {
+                    findings.push(Finding::failure(format!("connection: {cause}"), fix))
+                }
+            }
         }
         Err(error) => findings.push(Finding::failure(
             format!("settings: {error:#}"),
@@ -120,35 +115,27 @@ pub(crate) fn setting_problems(
     registry: &Registry,
     settings: &Settings,
 ) -> impl Iterator<Item = anyhow::Error> {
-    let key = settings.mask_key();
+    let unmasked = |key: Option<_>| {
+        let mut layouts = registry.specs().map(|tool| Layout::new(tool, key.as_ref()));
+        layouts.find_map(Result::err).map(anyhow::Error::from)
+    };
     let problems = [
-        (registry.tools.iter())
-            .find_map(|(tool, _)| Layout::new(tool, key.as_ref()).err())
-            .map(anyhow::Error::from),
+        settings.mask_key().map_or_else(Some, unmasked),
         Caller::local("", settings).err(),
         settings.answer_limit().err(),
+        settings.max_connections().err(),
     ];
     problems.into_iter().flatten()
 }
 
-fn unreachable(error: &sqlx::Error) -> Finding {
-    let code = error.as_database_error().and_then(|error| error.code());
-    let fix = match code.as_deref() {
-        Some("28P01" | "28000") => "check the user and the password in DATABASE_URL, and the server's pg_hba.conf",
-        Some("3D000") => "check the database's name at the end of DATABASE_URL",
-        _ => crate::failure::tls_hint(error).unwrap_or("check the host and the port in DATABASE_URL, and that the server is up and reachable from here"),
+async fn database(servers: Servers, registry: &Registry) -> Result<Vec<Finding>, Unreachable> {
+    let limits = Limits {
+        statement: PATIENCE,
+        lock: PATIENCE / 2,
     };
-    Finding::failure(format!("connection: {error}"), fix)
-}
-
-async fn database(
-    options: &PgConnectOptions,
-    local: bool,
-    registry: &Registry,
-    tools: &[&Tool],
-) -> sqlx::Result<Vec<Finding>> {
-    let target = Target::new(options.clone(), registry.session.clone(), PATIENCE);
+    let target = Target::new(servers, registry.session.clone(), limits);
     let mut connection = target.connect().await?;
+    let server = connection.server.clone();
     let route = if connection.is_pooled() {
         ", through a pooler"
     } else {
@@ -171,46 +158,68 @@ async fn database(
             "connection: PostgreSQL {version}, as {}{route}",
             role.role
         )),
-        tls(options, local, &role),
+        tls(&server, &role),
     ];
 
-    let tables: Vec<_> = registry
-        .schema
-        .tables
-        .iter()
-        .map(|table| table.name.clone())
-        .collect();
-    let live = catalog::schema(&mut conn, &tables).await?;
+    let tools = Vec::from_iter(registry.tools.iter().map(|tool| Checked {
+        tool: &tool.spec,
+        assumptions: &tool.assumptions,
+        schema: &registry.schema,
+        session: &registry.session,
+    }));
+    let wanted = Wanted {
+        tables: tools.iter().flat_map(|tool| tool.wanted().tables).collect(),
+        functions: tools
+            .iter()
+            .flat_map(|tool| tool.wanted().functions)
+            .collect(),
+        policy_path: &registry.session.policy_path,
+    };
+    let found = catalog::read(&mut conn, &wanted).await?;
     conn.end().await?;
     connection.close().await?;
-    let (mut sound, before) = (Vec::new(), findings.len());
-    for tool in tools {
-        match drift::difference(tool, &registry.schema, &live) {
-            Some(change) => findings.push(Finding::failure(
-                format!("drift: {} refuses to run. {change}", tool.name),
-                "undo the change, or run `tallygate prepare --database-url …`, have the diff reviewed, and rebuild",
-            )),
-            None => sound.push(*tool),
-        }
-    }
-    if findings.len() == before {
+    findings.extend(obstacles(&tools, &found));
+    let is_unchanged = |tool: &&Checked| !matches!(tool.obstacle(&found), Some(Obstacle::Drift(_)));
+    let unchanged = Vec::from_iter(
+        tools
+            .iter()
+            .filter(is_unchanged)
+            .map(|checked| checked.tool),
+    );
+    findings.extend(role.missing(&unchanged));
+    findings.extend(privileges::missing_in_bodies(&found));
+    findings.extend(role.needless(&Vec::from_iter(registry.specs())));
+    Ok(findings)
+}
+
+fn obstacles(tools: &[Checked], found: &Found) -> Vec<Finding> {
+    let finding = |checked: &Checked| {
+        let obstacle = checked.obstacle(found)?;
+        let topic = match obstacle {
+            Obstacle::Drift(_) => "drift",
+            Obstacle::RowSecurity { .. } => "row security",
+            Obstacle::UnusableSchema { .. } => "privileges",
+        };
+        let what = format!("{topic}: {} refuses to run. {obstacle}", checked.tool.name);
+        Some(Finding::failure(what, obstacle.fix()))
+    };
+    let mut findings: Vec<_> = tools.iter().filter_map(finding).collect();
+    if findings.is_empty() {
         findings.push(Finding::ok(
             "drift: the tables are those that the tools were checked against",
         ));
     }
-    findings.extend(role.missing(&sound));
-    findings.extend(role.needless(tools));
-    Ok(findings)
+    findings
 }
 
-fn tls(options: &PgConnectOptions, local: bool, role: &Role) -> Finding {
+fn tls(server: &Server, role: &Role) -> Finding {
     let fix =
         "set sslmode=verify-full in DATABASE_URL, with sslrootcert=FILE for your provider's CA";
-    match options.get_ssl_mode() {
+    match server.options.get_ssl_mode() {
         PgSslMode::VerifyFull => Finding::ok("TLS: on, with a verified certificate"),
-        _ if local => Finding::ok("TLS: not needed, as the database is on this machine"),
+        _ if server.is_local => Finding::ok("TLS: not needed, as the database is on this machine"),
         PgSslMode::VerifyCa => Finding::warning(
-            "TLS: on, but the certificate's host name is not checked",
+            "TLS: on, but the host name is not checked, and a certificate from any public CA passes too",
             fix,
         ),
         PgSslMode::Require => Finding::warning("TLS: on, but the certificate is not checked", fix),

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tallygate_spec::{TableName, Tool, columns_read, quote_name};
 
 use super::Finding;
+use crate::db::catalog::{Found, Reached};
 
 /// More would bury the other findings.
 const TABLES_SHOWN: usize = 10;
@@ -30,7 +31,6 @@ struct Access {
     usable: bool,
     from_extension: bool,
     writable: bool,
-    row_security: bool,
     readable: Vec<String>,
     /// What a `security_invoker` view here or below reads, with the role's own privileges.
     beneath: Vec<Read>,
@@ -44,6 +44,16 @@ fn quoted<'a>(columns: impl IntoIterator<Item = &'a String>) -> String {
         .map(|column| quote_name(column))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+/// Only a warning, since a body's word may name a table without reading it.
+pub(super) fn missing_in_bodies(found: &Found) -> impl Iterator<Item = Finding> {
+    found.unreadable.iter().map(|Reached { from, table, role }| {
+        Finding::warning(
+            format!("privileges: {from} runs a function that names {table}, which {role} may not read"),
+            format!("GRANT SELECT (the columns that it reads) ON {} TO {};", table.quoted(), quote_name(role)),
+        )
+    })
 }
 
 impl Role {
@@ -98,18 +108,6 @@ impl Role {
                 "privileges: the role may read all that the tools do",
             ));
         }
-        let is_read = |access: &&Access| {
-            tools
-                .iter()
-                .flat_map(|tool| self.reads(tool))
-                .any(|(table, _)| *table == access.name)
-        };
-        findings.extend(self.tables.iter().filter(|access| access.row_security).filter(is_read).map(|access| {
-            Finding::warning(
-                format!("privileges: row-level security applies to {}, so its figures cover only the rows that the role sees", access.name),
-                format!("if that is not meant: CREATE POLICY gateway ON {} FOR SELECT TO {role} USING (true);", access.name.quoted()),
-            )
-        }));
         findings
     }
 

@@ -69,7 +69,7 @@ pub(crate) async fn serve(
     let routes = Routes {
         origins: Origins::new(url.as_ref(), &options.allow_origin)?,
         auth: Authenticator::new(options.auth, &resource)?,
-        team: Team::new(rate),
+        team: Team::new(rate, gateway.connections()),
         mcp: mcp::Streamable::new(Arc::clone(&gateway), project),
         resource,
         gateway,

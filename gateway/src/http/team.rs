@@ -21,6 +21,7 @@ const SMALLEST_BURST: NonZeroU32 = NonZeroU32::new(200).unwrap();
 const FORGOTTEN_AFTER: Duration = Duration::from_hours(2);
 
 pub(super) struct Team {
+    connections: usize,
     rate: Option<NonZeroU32>,
     shares: moka::sync::Cache<(Proof, String), Arc<Share>>,
 }
@@ -32,9 +33,10 @@ pub(super) struct Share {
 }
 
 impl Team {
-    pub(super) fn new(rate: Option<NonZeroU32>) -> Self {
+    pub(super) fn new(rate: Option<NonZeroU32>, connections: usize) -> Self {
         let shares = moka::sync::Cache::builder().time_to_idle(FORGOTTEN_AFTER);
         Self {
+            connections,
             rate,
             shares: shares.build(),
         }
@@ -45,7 +47,7 @@ impl Team {
             let rate = self.rate.map(|rate| rate.saturating_mul(REQUESTS_A_CALL));
             let quota = |rate| Quota::per_second(rate).allow_burst(rate.max(SMALLEST_BURST));
             Arc::new(Share {
-                calls: Arc::new(Allowance::in_a_team(self.rate)),
+                calls: Arc::new(Allowance::in_a_team(self.rate, self.connections)),
                 requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
                 rate: rate.map(quota).map(RateLimiter::direct),
             })

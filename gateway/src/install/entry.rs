@@ -5,33 +5,29 @@ use std::path::{self, Path};
 use anyhow::{Context, Result, ensure};
 use url::Url;
 
+use crate::db::Parameters;
+use crate::db::url::with_parameter;
 use crate::settings::Settings;
 
-/// The URL's parameters that name a file, in each spelling that sqlx takes.
-const FILE_PARAMETERS: [&str; 7] = [
-    "sslrootcert",
-    "ssl-root-cert",
-    "ssl-ca",
-    "sslcert",
-    "ssl-cert",
-    "sslkey",
-    "ssl-key",
-];
+/// The URL's parameters that name a file.
+const FILE_PARAMETERS: [&str; 4] = ["sslrootcert", "sslcert", "sslkey", "passfile"];
 
 pub(super) struct Entry {
     pub command: String,
     pub env: Vec<(&'static str, String)>,
+    /// The `PG*` variables that are in force here, and will not be there.
+    pub not_copied: Vec<&'static str>,
 }
 
 impl Entry {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
         let command = std::env::current_exe().context("cannot tell where this program is")?;
-        let mut env = Vec::new();
+        let (mut env, mut not_copied) = (Vec::new(), Vec::new());
         for (name, value) in settings.variables() {
             let value = match name {
-                "DATABASE_URL" => with_absolute_files(value)?,
+                "DATABASE_URL" => self_contained(&value, &mut not_copied)?,
                 "TALLYGATE_AUDIT_LOG" => absolute(value.as_ref())?,
-                _ => value.to_owned(),
+                _ => value,
             };
             ensure!(
                 !value.contains("${"),
@@ -42,6 +38,7 @@ impl Entry {
         Ok(Self {
             command: absolute(&command)?,
             env,
+            not_copied,
         })
     }
 
@@ -68,21 +65,22 @@ fn absolute(path: &Path) -> Result<String> {
     Ok(text.to_owned())
 }
 
-fn with_absolute_files(text: &str) -> Result<String> {
-    let mut url = Url::parse(text)?;
-    let mut parameters: Vec<_> = url.query_pairs().into_owned().collect();
-    let mut changed = false;
-    for (name, value) in &mut parameters {
-        if FILE_PARAMETERS.contains(&name.as_str()) && Path::new(value).is_relative() {
-            *value = absolute(value.as_ref())?;
-            changed = true;
+/// The URL with absolute paths, and with what `PG*` variables demand of the connection, so that the
+/// installed gateway's is no weaker. The other variables may be meant for another database.
+fn self_contained(text: &str, not_copied: &mut Vec<&'static str>) -> Result<String> {
+    let mut url = text.to_owned();
+    for (name, given) in Parameters::read(text)?.all() {
+        let is_file = FILE_PARAMETERS.contains(&name) && given.value != "system";
+        match given.variable {
+            Some(variable) if !given.is_demand => not_copied.push(variable),
+            _ if is_file && Path::new(&given.value).is_relative() => {
+                url = with_parameter(&url, name, &absolute(given.value.as_ref())?);
+            }
+            Some(_) => url = with_parameter(&url, name, &given.value),
+            None => {}
         }
     }
-    if !changed {
-        return Ok(text.to_owned());
-    }
-    url.query_pairs_mut().clear().extend_pairs(parameters);
-    Ok(url.into())
+    Ok(url)
 }
 
 /// `None` if a password may be anywhere but in its usual place, as after an unescaped `/` or `#`.

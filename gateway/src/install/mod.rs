@@ -18,22 +18,6 @@ use crate::json::printable;
 use crate::registry::Registry;
 use crate::settings::Settings;
 
-/// What sqlx reads for whatever the URL leaves out. They may be meant for another database, so
-/// they are not copied.
-const LIBPQ_VARIABLES: [&str; 11] = [
-    "PGDATABASE",
-    "PGHOST",
-    "PGHOSTADDR",
-    "PGPASSFILE",
-    "PGPASSWORD",
-    "PGPORT",
-    "PGSSLCERT",
-    "PGSSLKEY",
-    "PGSSLMODE",
-    "PGSSLROOTCERT",
-    "PGUSER",
-];
-
 pub(crate) fn run(
     name: &str,
     registry: &Registry,
@@ -47,12 +31,10 @@ pub(crate) fn run(
         return Err(problem);
     }
     let entry = Entry::new(settings)?;
-    for variable in LIBPQ_VARIABLES {
-        if std::env::var_os(variable).is_some() {
-            eprintln!(
-                "Note: {variable} is not copied. If the gateway needs it, put its value in the URL."
-            );
-        }
+    for variable in &entry.not_copied {
+        eprintln!(
+            "Note: {variable} is not copied. If the gateway needs it, put its value in the URL."
+        );
     }
 
     let mut out = io::stdout().lock();

@@ -22,6 +22,7 @@ use crate::caller::Caller;
 use crate::failure::Failure;
 use crate::generated::Project;
 use crate::json_schema;
+use crate::result::MAX_CHARACTERS;
 
 const INSTRUCTIONS: &str = "Each tool runs one approved, read-only query, and no other SQL can be run. \
     When a result has a `note`, read it before you draw conclusions: something is approximate, withheld or truncated.";
@@ -86,7 +87,13 @@ pub(crate) fn describe(tool: &Tool, zone: &TimeZone) -> model::Tool {
     )
     .with_raw_output_schema(json_schema::output(tool).into())
     .with_annotations(annotations);
-    described.meta = apps::tool_meta(tool);
+    // Claude Code puts a path in the place of a result of over 50,000 characters, unless it is told.
+    let mut meta = apps::tool_meta(tool).unwrap_or_default();
+    (meta.0).insert(
+        "anthropic/maxResultSizeChars".to_owned(),
+        MAX_CHARACTERS.into(),
+    );
+    described.meta = Some(meta);
     described
 }
 

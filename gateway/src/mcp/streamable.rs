@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
-use hyper::header::CONTENT_TYPE;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Request, Response, StatusCode};
 use rmcp::model::{GetExtensions, JsonRpcMessage};
@@ -81,6 +81,12 @@ impl Streamable {
             arguments,
             result: OnceLock::new(),
         });
+        // rmcp wants both types by name, where curl and some clients send a wildcard or nothing.
+        let accepted = head.headers.get(ACCEPT).map(HeaderValue::to_str);
+        if accepted.is_none_or(|types| types.is_ok_and(|types| types.contains("*/*"))) {
+            let both = HeaderValue::from_static("application/json, text/event-stream");
+            head.headers.insert(ACCEPT, both);
+        }
         head.extensions.insert(Arc::clone(&exchange));
         let request = Request::from_parts(head, Full::new(message));
         let (head, body) = self.0.handle(request).await.into_parts();

@@ -239,8 +239,8 @@ fn waiver(tag: &Tag) -> Result<Waiver> {
     })
 }
 
-/// The functions that a file's waivers name without a schema.
-pub fn unqualified_functions(text: &str) -> Vec<String> {
+/// The functions that a file's waivers name, each with its schema if that is given.
+pub fn waived_functions(text: &str) -> Vec<(Option<String>, String)> {
     let comments = crate::syntax::parse::tokenize(text)
         .map(|tokens| tokens.comments)
         .unwrap_or_default();
@@ -256,8 +256,7 @@ pub fn unqualified_functions(text: &str) -> Vec<String> {
     };
     header
         .allowed_functions()
-        .filter(|(schema, _)| schema.is_none())
-        .map(|(_, name)| name.to_owned())
+        .map(|(schema, name)| (schema.map(str::to_owned), name.to_owned()))
         .collect()
 }
 

@@ -56,6 +56,8 @@ pub struct Entry {
     #[serde(default)]
     pub bounds: BTreeMap<Text, Vec<f64>>,
     pub rows_per_entity: Option<Spanned<u32>>,
+    #[serde(default)]
+    pub row_security: bool,
 }
 
 #[derive(Debug)]
@@ -160,6 +162,11 @@ impl Policy {
                 .map(|mistake| mistake.in_file(&source))
                 .collect()),
         }
+    }
+
+    /// Whether some entry says that row-level security is meant to filter its table.
+    pub fn means_row_security(&self) -> bool {
+        self.tables.values().any(|entry| entry.row_security)
     }
 
     pub fn zone_name(&self) -> &str {

@@ -32,6 +32,8 @@ pub struct Listed<'a> {
     pub exactness: Exactness,
     /// How many rows of one entity count in full in one group of an approximate figure.
     pub rows_per_entity: Option<u32>,
+    /// Row-level security is meant to filter it.
+    pub row_security: bool,
     /// Where the policy lists it.
     pub entry: Span,
     /// In the table's order.
@@ -112,6 +114,29 @@ impl<'a> Catalog<'a> {
             Ok(catalog)
         } else {
             Err(policy.report(mistakes))
+        }
+    }
+
+    /// The same rules over `tables` alone. Each is a listed table with other constraints.
+    pub fn over(&self, tables: &'a [Table]) -> Self {
+        let relisted = |table: &'a Table| {
+            let listed = &self.tables[&table.name];
+            let columns = table.columns.iter().zip(&listed.columns);
+            let columns = columns.map(|(column, ruled)| Ruled {
+                column,
+                rules: ruled.rules,
+            });
+            let listed = Listed {
+                table,
+                privacy: listed.privacy.clone(),
+                columns: columns.collect(),
+                ..*listed
+            };
+            (table.name.clone(), listed)
+        };
+        Self {
+            tables: tables.iter().map(relisted).collect(),
+            ..*self
         }
     }
 
@@ -321,6 +346,7 @@ impl<'a> Reader<'a> {
             privacy,
             exactness: entry.exactness(),
             rows_per_entity: entry.rows_per_entity.as_ref().map(|rows| *rows.get_ref()),
+            row_security: entry.row_security,
             entry: listing.key.span().into(),
             columns,
         })

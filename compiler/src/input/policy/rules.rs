@@ -22,6 +22,8 @@ pub struct TableRules {
     pub privacy: Privacy,
     pub exactness: Exactness,
     pub rows_per_entity: Option<u32>,
+    /// Row-level security is meant to filter it.
+    pub row_security: bool,
     /// Changes when a view is redefined.
     pub definition: Option<String>,
     pub columns: BTreeMap<String, ColumnRules>,
@@ -49,6 +51,7 @@ impl Catalog<'_> {
             privacy: listed.privacy.clone(),
             exactness: listed.exactness,
             rows_per_entity: listed.rows_per_entity,
+            row_security: listed.row_security,
             definition: listed.table.definition.clone(),
             columns: listed
                 .columns

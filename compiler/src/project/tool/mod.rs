@@ -1,5 +1,6 @@
 //! One query file, through every stage, to a tool.
 
+mod assumptions;
 mod chart;
 mod outputs;
 mod purpose;
@@ -9,7 +10,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tallygate_spec::{Column, Param, PgType, Roles, TableColumn, TableName, Tool};
+use tallygate_spec::{Assumptions, Column, Param, PgType, Roles, TableColumn, TableName, Tool};
 
 use super::stack::with_large_stack;
 use crate::diagnostic::{Code, Diagnostic, Refusal, Result, Severity};
@@ -58,6 +59,8 @@ pub struct CheckedQuery {
     waivers: Vec<Waiver>,
     origins: Vec<Origin>,
     approximations: Vec<Approximation>,
+    /// With every constraint on its tables.
+    assumptions: Assumptions,
     /// The definitions of the tables that it reads.
     tables: String,
 }
@@ -146,9 +149,10 @@ impl CheckedQuery {
             .iter()
             .map(|(name, _)| catalog.tables[name].table)
             .collect();
+        let assumptions = assumptions::all(approved.analysis(), &statement);
         let spec = Tool {
             name: name.to_owned(),
-            description: header.description,
+            description: assumptions::described(&header.description, &assumptions),
             params,
             columns,
             guards: guarded.guards,
@@ -160,7 +164,7 @@ impl CheckedQuery {
             roles: header.roles,
             chart: None,
             reads: statement.reads.clone(),
-            reads_catalog: statement.reads_catalog,
+            reads_catalog: statement.draft.reads_catalog,
             sql_hash: String::new(),
         };
         Ok(Self {
@@ -173,6 +177,7 @@ impl CheckedQuery {
             waivers: header.waivers,
             origins,
             approximations: guarded.approximations,
+            assumptions,
             tables: serde_json::to_string(&tables).expect("tables are plain data"),
         })
     }
@@ -219,6 +224,11 @@ impl CheckedQuery {
     /// `rows_per_entity` then does. An item is NULL where the true figure is zero or cannot be told.
     pub fn effects_sql(&self) -> Option<&str> {
         self.statement.effects_sql.as_deref()
+    }
+
+    /// More than it needs: [`super::Project::assumptions`] leaves out constraints that make no difference.
+    pub fn assumptions(&self) -> &Assumptions {
+        &self.assumptions
     }
 
     /// The schemas that its role must be able to use, besides those of its tables.

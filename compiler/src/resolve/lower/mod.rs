@@ -76,6 +76,7 @@ pub fn lower(resolved: &Resolved, header: &Header, catalog: &Catalog) -> Result<
             root.span,
         )?;
     }
+    crate::plan::check_expansion([&root], root.span)?;
     Ok(Plan {
         root,
         outputs,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Body, Expr, Input, Leaf, Op, Query, Relation};
+use super::{Body, Expr, Input, Leaf, Op, Query, Relation, SubqueryKind};
 
 /// Writes one set of accessors for shared references and one for mutable ones.
 macro_rules! accessors {
@@ -80,6 +80,25 @@ accessors!(children, parts, leaves, iter);
 accessors!(children_mut, parts_mut, leaves_mut, iter_mut, mut);
 
 impl Expr {
+    /// The operators that PostgreSQL looks up by name for this expression, its parts aside.
+    pub fn operators(&self) -> &[&'static str] {
+        match &self.op {
+            Op::Infix("LIKE") => &["~~"],
+            Op::Infix("ILIKE") => &["~~*"],
+            Op::Infix("SIMILAR TO") => &["~"],
+            Op::Infix("IS DISTINCT FROM" | "IS NOT DISTINCT FROM")
+            | Op::InList
+            | Op::Case { operand: true, .. } => &["="],
+            Op::Call(call) if call.name == "nullif" => &["="],
+            Op::Between => &[">=", "<="],
+            Op::Prefix(op)
+            | Op::Infix(op)
+            | Op::Quantified { op, .. }
+            | Op::Subquery(SubqueryKind::Quantified { op, .. }, _) => std::slice::from_ref(op),
+            _ => &[],
+        }
+    }
+
     /// The first expression that passes `test`, from the outside in and subqueries aside.
     pub fn find(&self, test: &impl Fn(&Expr) -> bool) -> Option<&Expr> {
         if test(self) {

@@ -1,5 +1,6 @@
 //! The gateway behind PgBouncer and over TLS. `.ci/deployed` supplies what these need.
 
+mod connections;
 mod pgbouncer;
 #[path = "../rig/mod.rs"]
 mod rig;

@@ -118,7 +118,8 @@ fn nothing_leaks_to_the_next_client_of_the_same_process() {
             string_agg(name || '=' || setting, ' ' ORDER BY name)) FROM pg_settings";
     // For the other client, which is stock sqlx.
     let pooler = Pooler::start(1, "ignore_startup_parameters = extra_float_digits");
-    let url = &pooler.site.url;
+    // PgBouncer leaves each client's name on the process, for the next client that has none.
+    let url = &format!("{}&application_name=other", pooler.site.url);
     let before = Site::ask(url, STATE);
     let mut gateway = pooler.site.gateway();
     gateway.assert_works();

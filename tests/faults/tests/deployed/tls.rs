@@ -11,11 +11,17 @@ use crate::rig::{self, Gateway, Site, failure, promises};
 use crate::supplied;
 
 /// Writes `NAME.crt` and `NAME.key`.
-fn certify(folder: &Path, name: &str, more: &str) {
-    let arguments = format!(
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 \
-         -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
+pub fn certify(folder: &Path, name: &str, more: &str) {
+    let key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    openssl(
+        folder,
+        &format!(
+            "req -x509 {key} -days 2 -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
+        ),
     );
+}
+
+pub fn openssl(folder: &Path, arguments: &str) {
     let mut openssl = Command::new("openssl");
     let output = openssl
         .args(arguments.split_whitespace())
@@ -28,11 +34,7 @@ fn certify(folder: &Path, name: &str, more: &str) {
 fn refused(url: &str) {
     let mut gateway = Gateway::start(url, &[]);
     failure(&gateway.call("revenue", json!({})), "unavailable");
-    assert!(
-        gateway.log().contains("sslrootcert=FILE"),
-        "{}",
-        gateway.log()
-    );
+    gateway.await_log("sslrootcert=FILE");
     let (passed, report) = rig::doctor(url);
     assert!(!passed && report.contains("sslrootcert=FILE"), "{report}");
 }
@@ -43,8 +45,7 @@ fn accepted(url: &str, verdict: &str) {
     assert!(passed && report.contains(verdict), "{report}");
 }
 
-#[test]
-fn off_loopback_only_a_verified_certificate_will_do_by_default() {
+pub fn loopback_name() -> String {
     let host = supplied("LOOPBACK_NAME");
     let addresses: Vec<_> = (&*host, 0)
         .to_socket_addrs()
@@ -56,6 +57,12 @@ fn off_loopback_only_a_verified_certificate_will_do_by_default() {
             && addresses.contains(&Ipv4Addr::LOCALHOST.into()),
         "set LOOPBACK_NAME to a name for 127.0.0.1 other than localhost; {host} is {addresses:?}"
     );
+    host
+}
+
+#[test]
+fn off_loopback_only_a_verified_certificate_will_do_by_default() {
+    let host = loopback_name();
     let server = rig::server();
     let mut site = Site::on(&server);
     let url = site

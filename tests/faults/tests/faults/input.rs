@@ -50,7 +50,7 @@ fn the_queue_is_bounded() {
     for _ in 256..300 {
         failure(&gateway.receive(), "Too many calls");
     }
-    site.await_sleepers(16);
+    site.await_sleepers(11);
     gateway.signal("TERM");
     gateway.rest();
     gateway.await_clean_exit();

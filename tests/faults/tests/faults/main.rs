@@ -2,7 +2,9 @@
 #![cfg(unix)]
 
 mod answers;
+mod databases;
 mod input;
+mod limits;
 mod network;
 mod outages;
 mod reuse;
@@ -97,11 +99,7 @@ fn a_missing_privilege_points_at_the_doctor() {
         &gateway.call("revenue", json!({})),
         "other arguments will not help",
     );
-    let log = gateway.log();
-    assert!(
-        log.contains("lacks a privilege; run `gateway doctor`"),
-        "{log}"
-    );
+    gateway.await_log("lacks a privilege; run `gateway doctor`");
     assert_eq!(
         rows(&gateway.call("listed", json!({}))),
         json!([{"stores": 2}])

@@ -20,6 +20,8 @@ struct Network {
     /// How often the gateway has sent something.
     sends: AtomicUsize,
     clients: Mutex<Vec<TcpStream>>,
+    /// The first packet of each connection.
+    greetings: Mutex<Vec<Vec<u8>>>,
 }
 
 impl Network {
@@ -48,7 +50,15 @@ impl Network {
             let network = Arc::clone(self);
             thread::spawn(move || {
                 let mut buffer = vec![0; 1 << 16];
+                let mut is_first = outward;
                 while let Ok(length @ 1..) = from.read(&mut buffer) {
+                    if std::mem::take(&mut is_first) {
+                        network
+                            .greetings
+                            .lock()
+                            .unwrap()
+                            .push(buffer[..length].to_vec());
+                    }
                     network.sends.fetch_add(outward.into(), SeqCst);
                     if !network.silent.load(SeqCst) && to.write_all(&buffer[..length]).is_err() {
                         break;
@@ -101,10 +111,32 @@ fn a_direct_statement_is_one_round_trip() {
     let (network, site) = Network::start();
     let mut gateway = site.gateway();
     // It reads no table, so no drift check follows it.
-    rows(&gateway.call("slow", json!({})));
+    rows(&gateway.call("words", json!({})));
     let before = network.sends.load(SeqCst);
     for _ in 0..10 {
-        rows(&gateway.call("slow", json!({})));
+        rows(&gateway.call("words", json!({})));
     }
     assert_eq!(network.sends.load(SeqCst) - before, 10);
+}
+
+/// Supabase's pooler trims the NULs from the packet's end, and refuses it if a value goes with them.
+#[test]
+fn each_start_up_packet_has_our_name_and_no_empty_value() {
+    let (network, site) = Network::start();
+    let mut gateway = site.gateway();
+    // Stopping its query takes the same kind of connection as a pooler gets.
+    failure(
+        &gateway.call("hurried", json!({"seconds": 60})),
+        "time limit",
+    );
+    eventually("it connects again", || {
+        network.greetings.lock().unwrap().len() >= 2
+    });
+    for packet in network.greetings.lock().unwrap().iter() {
+        let text = String::from_utf8_lossy(&packet[8..]);
+        assert!(
+            text.contains("application_name\0tallygate") && !text.contains("\0\0\0"),
+            "{text:?}"
+        );
+    }
 }

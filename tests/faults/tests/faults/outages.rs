@@ -11,9 +11,9 @@ fn a_gateway_outlasts_its_database() {
     server.stop().unwrap();
     let mut gateway = site.gateway();
     let listed = gateway.ask("tools/list", json!({}));
-    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 22);
+    assert_eq!(listed["result"]["tools"].as_array().unwrap().len(), 26);
     failure(&gateway.call("revenue", json!({})), "unavailable");
-    assert!(gateway.log().contains("gateway doctor"));
+    gateway.await_log("gateway doctor");
 
     server.resume().unwrap();
     gateway.assert_works();

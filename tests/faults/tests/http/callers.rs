@@ -105,7 +105,7 @@ fn a_token_works_from_when_it_is_added_until_it_is_revoked() {
     served
         .call(&second, "revenue")
         .assert_refused(503, "token file");
-    assert!(served.process.log().contains("line 3 is not valid"));
+    served.process.await_log("line 3 is not valid");
     fs::write(&tokens.path, saved.replace('\n', "\r\n").trim_end()).unwrap();
     served.assert_works(&tokens.add("first"), "revenue");
     served

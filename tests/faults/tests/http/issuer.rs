@@ -14,6 +14,8 @@ pub struct State {
     /// The numbers of the keys that it publishes, or None while it is down.
     pub keys: Option<Vec<u8>>,
     pub fetches: usize,
+    /// It has the metadata of RFC 8414, and not OpenID Connect's.
+    pub is_only_oauth: bool,
 }
 
 pub struct Issuer {
@@ -52,7 +54,10 @@ impl Issuer {
     pub fn start(keys: Option<Vec<u8>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/realm", listener.local_addr().unwrap());
-        let state = Arc::new(Mutex::new(State { keys, fetches: 0 }));
+        let state = Arc::new(Mutex::new(State {
+            keys,
+            ..State::default()
+        }));
         let (own, shared) = (url.clone(), Arc::clone(&state));
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -76,8 +81,13 @@ impl Issuer {
 impl State {
     fn document(&mut self, request: &str, url: &str) -> Option<Value> {
         let keys = self.keys.as_ref()?;
-        if request.starts_with("GET /realm/.well-known/openid-configuration ") {
-            return Some(json!({"issuer": url, "jwks_uri": format!("{url}/keys")}));
+        let metadata = match self.is_only_oauth {
+            true => "GET /.well-known/oauth-authorization-server/realm ",
+            false => "GET /realm/.well-known/openid-configuration ",
+        };
+        if request.contains("/.well-known/") {
+            return (request.starts_with(metadata))
+                .then(|| json!({"issuer": url, "jwks_uri": format!("{url}/keys")}));
         }
         self.fetches += 1;
         let jwk = |key: &u8| json!({"kty": "OKP", "crv": "Ed25519", "kid": key.to_string(), "x": base64(public_key(*key))});

@@ -3,7 +3,9 @@
 
 mod callers;
 mod issuer;
+mod load;
 mod oidc;
+mod providers;
 #[path = "../rig/mod.rs"]
 mod rig;
 mod roles;

@@ -17,7 +17,7 @@ fn serve(issuer: &Issuer) -> Served {
     Served::start(&site(), &["--oidc-issuer", &issuer.url, "--url", url])
 }
 
-fn now() -> u64 {
+pub fn now() -> u64 {
     UNIX_EPOCH.elapsed().unwrap().as_secs()
 }
 
@@ -98,7 +98,7 @@ fn keys_follow_the_issuer_without_flooding_it() {
     let by = |key| bearer(&signed(key, key, &claims(&issuer)));
     let call = |key| served.call(&by(key), "revenue");
     call(1).assert_refused(503, "cannot be fetched");
-    assert!(served.process.log().contains("answers 503"));
+    served.process.await_log("answers 503");
 
     issuer.publish(&[1]);
     served.assert_works(&by(1), "revenue");

@@ -107,3 +107,21 @@ fn on_sigterm_calls_in_progress_finish_and_no_new_one_starts() {
     assert_eq!(served.audited("outcome"), ["ok"; 3]);
     assert!(!served.process.log().contains("cancelled"));
 }
+
+#[test]
+fn a_client_may_accept_anything() {
+    let tokens = Tokens::new();
+    let caller = tokens.add("caller");
+    let served = Served::with(&site(), &tokens);
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).to_string();
+    let request = served.text("POST /mcp", &caller, &list);
+    let accepting = |header| {
+        let usual = "Accept: application/json, text/event-stream\r\n";
+        crate::served::Response::read(served.open(&request.replace(usual, header)))
+    };
+    for header in ["Accept: */*\r\n", ""] {
+        let tool = &accepting(header).json()["result"]["tools"][0];
+        assert_eq!(tool["_meta"]["anthropic/maxResultSizeChars"], 140_000);
+    }
+    assert_eq!(accepting("Accept: text/html\r\n").status, 406);
+}

@@ -10,7 +10,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use gateway::{Gateway, failure, request, rows};
-pub use process::{Process, command, doctor};
+pub use process::{Process, command, doctor, signal};
 pub use site::{Site, server, with_port};
 
 /// Far longer than anything should take, and shorter than the `slow` tool's limit.

@@ -33,6 +33,17 @@ pub fn doctor(url: &str) -> (bool, String) {
     )
 }
 
+pub fn signal(child: &Child, name: &str) {
+    let kill = format!("kill -s {name} {}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
 impl Process {
     pub fn start(url: &str, arguments: &[&str], settings: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -50,14 +61,7 @@ impl Process {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -s {name} {}", self.child.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &kill])
-                .status()
-                .unwrap()
-                .success()
-        );
+        signal(&self.child, name);
     }
 
     #[track_caller]
@@ -70,6 +74,12 @@ impl Process {
 
     pub fn log(&self) -> String {
         fs::read_to_string(self.folder.path().join("log")).unwrap()
+    }
+
+    /// A thread of its own writes the log, so a line may follow its reply.
+    #[track_caller]
+    pub fn await_log(&self, words: &str) {
+        eventually(words, || self.log().contains(words));
     }
 
     pub fn audit(&self) -> impl Iterator<Item = Value> + use<> {

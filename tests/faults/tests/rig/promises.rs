@@ -137,7 +137,7 @@ pub fn drift_stops_only_the_tools_that_it_affects(site: &Site) {
     }
     change("ALTER TABLE stores DROP CONSTRAINT stores_pkey");
     failure(&gateway.call("revenue", json!({})), "schema has changed");
-    assert!(gateway.log().contains("(id) is no longer a unique key"));
+    gateway.await_log("(id) is no longer a unique key");
 }
 
 pub fn a_killed_backend_costs_no_call(site: &Site) {

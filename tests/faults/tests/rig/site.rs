@@ -20,11 +20,15 @@ pub fn with_port(url: &str, port: u16) -> String {
     url.into()
 }
 
-fn block_on<T>(work: impl Future<Output = T>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread()
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .build();
-    runtime.unwrap().block_on(work)
+        .build()
+        .unwrap()
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> T {
+    runtime().block_on(work)
 }
 
 pub struct Site {
@@ -73,6 +77,18 @@ impl Site {
         })
     }
 
+    /// Runs `sql` in a transaction that lasts until what it returns is dropped.
+    pub fn hold(&self, sql: &str) -> impl Sized + use<> {
+        let runtime = runtime();
+        let conn = runtime.block_on(async {
+            let mut conn = PgConnection::connect(&self.primary).await.unwrap();
+            let begun = sqlx::raw_sql(AssertSqlSafe(format!("BEGIN; {sql}")));
+            begun.execute(&mut conn).await.unwrap();
+            conn
+        });
+        (conn, runtime)
+    }
+
     /// Returns once the gateway's server has the change.
     pub fn change(&self, sql: &str) {
         Self::ask(&self.primary, sql);
@@ -99,6 +115,10 @@ impl Site {
 
     pub fn connections(&self) -> usize {
         self.backends("count(*)", "true")
+    }
+
+    pub fn lock_waiters(&self) -> usize {
+        self.backends("count(*)", "wait_event_type = 'Lock'")
     }
 
     pub fn kill_backends(&self) -> usize {

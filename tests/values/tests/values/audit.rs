@@ -105,7 +105,7 @@ async fn each_failure_has_its_line() {
         .execute(&mut locker)
         .await
         .unwrap();
-    fails(&server, session, "impatient", "{}", "timeout");
+    fails(&server, session, "impatient", "{}", "locked");
     drop(locker);
 
     let change = "ALTER TABLE books ALTER pages TYPE numeric; ALTER TYPE mood RENAME VALUE 'calm' TO 'still'";
@@ -205,4 +205,25 @@ async fn no_result_leaves_without_its_line() {
             "{refusal}"
         );
     }
+}
+
+#[tokio::test]
+async fn the_log_follows_its_path_through_a_rotation() {
+    let server = hostile_server().await;
+    let mut session = Session::start(&mut gateway(&server));
+    let folder = server.server.folder();
+    for rotated in ["audit.1", "audit.2"] {
+        session.call("shelves", "{}").unwrap();
+        assert_eq!(lines(&server).len(), 1);
+        fs::rename(folder.join(FILE), folder.join(rotated)).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn valid_arguments_are_kept_whole() {
+    let server = hostile_server().await;
+    let mut session = Session::start(&mut gateway(&server));
+    let arguments = json!({"a_text": "é".repeat(5000)});
+    session.call("echo", &arguments.to_string()).unwrap();
+    assert_eq!(lines(&server)[0]["arguments"], arguments);
 }
