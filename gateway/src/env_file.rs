@@ -57,27 +57,28 @@ impl EnvFile {
     pub(crate) fn load(&self, is_ours: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>> {
         let file = &self.name;
         ensure!(self.is_utf8, "cannot read {file}, which must be UTF-8 text");
-        let mut seen = BTreeSet::new();
+        let (mut seen, mut as_written) = (BTreeSet::new(), BTreeSet::new());
         for Line {
             number,
             name,
             value,
         } in self.lines()
         {
-            let name = name.to_ascii_uppercase();
-            let is_known =
-                |own: &str| seen.contains(&own.to_ascii_uppercase()) || env::var_os(own).is_some();
-            if is_ours(&name) || name.starts_with("PG") {
+            let (written, name) = (name, name.to_ascii_uppercase());
+            let is_known = |own: &str| as_written.contains(own) || env::var_os(own).is_some();
+            // `PGADMIN_EMAIL` and the like are other programs'.
+            if is_ours(&name) || name.starts_with("PG") && !name.contains('_') {
                 ensure!(
                     !seen.contains(&name),
                     "{file} sets {name} a second time, on line {number}; keep one of the two"
                 );
                 ensure!(
                     variables_in(value).all(is_known),
-                    "{name}, on line {number} of {file}, has a `$` that names no variable, so a part of its value would be lost; put the value in single quotes"
+                    "{name}, on line {number} of {file}, has a `$` that names no variable, so a part of its value would be lost; put the value in single quotes, or write a variable as ${{NAME}}"
                 );
             }
             seen.insert(name);
+            as_written.insert(written);
         }
         let variables: Vec<_> = match dotenvy::from_read_iter(self.text.as_bytes()).collect() {
             // dotenvy's own message quotes the line, which may hold a password.

@@ -14,7 +14,7 @@ use crate::result::MaskKey;
 const DEFAULT_RATE_LIMIT: u32 = 100;
 const DEFAULT_ANSWER_LIMIT: u32 = 100;
 const DEFAULT_MAX_CONNECTIONS: usize = 16;
-/// In bytes. Whoever guesses the key can hash a guess at a value, and compare.
+/// Whoever guesses the key can hash a guess at a value, and compare.
 const SHORTEST_MASK_KEY: usize = 16;
 
 const PREFIX: &str = "TALLYGATE_";
@@ -167,7 +167,7 @@ impl Settings {
     pub(crate) fn mask_key(&self) -> anyhow::Result<Option<MaskKey>> {
         let key = given(&self.mask_key);
         ensure!(
-            key.is_none_or(|key| key.len() >= SHORTEST_MASK_KEY),
+            key.is_none_or(|key| key.chars().count() >= SHORTEST_MASK_KEY),
             "TALLYGATE_MASK_KEY is shorter than {SHORTEST_MASK_KEY} characters, so it could be guessed. Make one with `openssl rand -hex 32`"
         );
         Ok(key.map(MaskKey::new))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tallygate::db::catalog;
 use tallygate::spec::Schema;
 
@@ -54,7 +54,9 @@ pub(super) async fn statements(
     let mut savepoint = connection.begin().await?;
     sqlx::raw_sql(SETTINGS).execute(&mut *savepoint).await?;
     type Row = (String, i32, Option<String>, Option<String>, Vec<String>);
-    let mut rows: Vec<Row> = sqlx::query_as(include_str!("objects.sql"))
+    let steps = [catalog::BODIES, include_str!("objects.sql")].concat();
+    let sql = AssertSqlSafe(format!("WITH RECURSIVE first AS (SELECT)\n{steps}"));
+    let mut rows: Vec<Row> = sqlx::query_as(sql)
         .bind(schemas)
         .bind(tables)
         .bind(homes)

@@ -4,8 +4,8 @@
 -- NULL, whatever they declare.
 --
 -- The file must load into any PostgreSQL from 14 on, so it leaves out what no tool needs and such a
--- server may lack.
-WITH RECURSIVE foreign_type (oid) AS (
+-- server may lack. These steps follow those that find what a function's body uses.
+, foreign_type (oid) AS (
     -- Of an extension that does not come with PostgreSQL, such as pgvector. It gets a stand-in.
     SELECT t.oid FROM pg_type t JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
     JOIN pg_extension x ON x.oid = d.refobjid
@@ -18,7 +18,7 @@ WITH RECURSIVE foreign_type (oid) AS (
         UNION ALL SELECT tableoid, oid, typdefaultbin::text FROM pg_type WHERE typdefaultbin IS NOT NULL
         UNION ALL SELECT tableoid, indexrelid, concat(indexprs, indpred) FROM pg_index WHERE indrelid >= 16384
     ) expression (class, id, tree)
-    WHERE NOT EXISTS (SELECT FROM regexp_matches(tree, 'funcid (\d+)', 'g') m WHERE m[1]::int8 >= 6200)
+    WHERE tree !~ '[{]JSON' AND NOT EXISTS (SELECT FROM regexp_matches(tree, 'funcid (\d+)', 'g') m WHERE m[1]::int8 >= 6200)
 ), kept_index AS (
     SELECT i.indexrelid, i.indrelid, k.oid AS key
     FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
@@ -50,7 +50,9 @@ WITH RECURSIVE foreign_type (oid) AS (
             SELECT FROM pg_depend m WHERE (m.classid, m.objid, m.deptype) = (d.classid, d.objid, 'e'))
         THEN d.deptype = 'e'
         -- A child's parent may come later. A sequence's owner and a foreign table's server are not needed.
-        ELSE d.deptype = 'n' AND NOT (d.classid = 'pg_class'::regclass
+        -- Nor are the functions that a domain shares with its base type.
+        ELSE d.deptype = 'n' AND NOT EXISTS (SELECT FROM pg_type t WHERE (t.tableoid, t.oid) = (d.classid, d.objid)
+            AND t.typtype = 'd' AND d.refobjid IN (t.typoutput, t.typsend, t.typanalyze)) AND NOT (d.classid = 'pg_class'::regclass
             AND d.refclassid IN ('pg_class'::regclass, 'pg_foreign_server'::regclass)) END
     UNION ALL
     SELECT tableoid, oid, 'pg_namespace'::regclass, typnamespace, true FROM pg_type WHERE oid IN (SELECT * FROM foreign_type)
@@ -60,16 +62,7 @@ WITH RECURSIVE foreign_type (oid) AS (
     -- With a table's whole family, `deny` covers the same tables here as in the real database.
     SELECT 'pg_class'::regclass, inhrelid, 'pg_class'::regclass, inhparent, false FROM pg_inherits
     UNION ALL
-    -- PostgreSQL records nothing about a body in quotes, so its words stand in.
-    SELECT 'pg_proc'::regclass, p.oid, named.class, named.oid, false
-    FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang AND l.lanname IN ('sql', 'plpgsql')
-    CROSS JOIN regexp_split_to_table(lower(p.prosrc), '\W+') word
-    JOIN (SELECT 'pg_class'::regclass, oid, relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
-          UNION ALL SELECT 'pg_proc', oid, proname FROM pg_proc
-          UNION ALL SELECT 'pg_type', oid, typname FROM pg_type WHERE typtype IN ('e', 'd')
-    ) named (class, oid, name) ON lower(named.name) = word AND named.oid >= 16384
-    WHERE p.oid >= 16384 AND NOT EXISTS (
-        SELECT FROM pg_depend m WHERE (m.classid, m.objid, m.deptype) = (p.tableoid, p.oid, 'e'))
+    SELECT 'pg_proc'::regclass, oid, class, id, false FROM mention
 ), needed (class, id) AS (
     SELECT c.tableoid, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE (n.nspname, c.relname) IN (SELECT * FROM unnest($1::name[], $2::name[]))
@@ -152,6 +145,10 @@ WITH RECURSIVE foreign_type (oid) AS (
         ' (function = ', o.oprcode, ', leftarg = ' || nullif(o.oprleft, 0)::regtype,
         ', rightarg = ', o.oprright::regtype, ');'), NULL
     FROM own JOIN pg_operator o ON (o.tableoid, o.oid) = (class, id) WHERE o.oprcode::oid <> 0
+    UNION ALL
+    SELECT class, id, 3, format('CREATE CAST (%s AS %s) WITH FUNCTION %s%s;', k.castsource::regtype, k.casttarget::regtype,
+        k.castfunc::regprocedure, CASE k.castcontext WHEN 'a' THEN ' AS ASSIGNMENT' WHEN 'i' THEN ' AS IMPLICIT' END), NULL
+    FROM own JOIN pg_cast k ON (k.tableoid, k.oid) = (class, id)
     UNION ALL
     SELECT class, id, 4, CASE
         WHEN c.relkind = 'S' THEN format('CREATE SEQUENCE %s;', name)

@@ -13,14 +13,27 @@ const TABLES: &str = "
     CREATE VIEW staged AS SELECT id, city FROM shops WHERE id < 9;
     CREATE VIEW mart AS WITH s AS (SELECT id, city FROM staged) SELECT id, city FROM s;
     CREATE VIEW cities AS SELECT DISTINCT city FROM shops;
-    CREATE VIEW whole AS SELECT to_json(s) AS shop FROM staged s";
+    CREATE VIEW whole AS SELECT to_json(s) AS shop FROM staged s;
+    CREATE TABLE größe (n int);
+    CREATE VIEW documents AS SELECT to_json(g) AS value FROM größe g;
+    CREATE FUNCTION glue(a text, b text) RETURNS text LANGUAGE sql AS 'SELECT a || b';
+    CREATE OPERATOR ### (function = glue, leftarg = text, rightarg = text);
+    CREATE TYPE wrap AS (t text);
+    CREATE FUNCTION wrapped(int) RETURNS wrap LANGUAGE sql AS $$SELECT 'a'$$;
+    CREATE CAST (int AS wrap) WITH FUNCTION wrapped(int);
+    CREATE FUNCTION indirect() RETURNS text LANGUAGE sql AS $$
+        SELECT (1::wrap).t ### (SELECT max(to_json(g)::text) FROM größe g) -- Isn't from staff.
+    $$;
+    CREATE VIEW computed AS SELECT indirect() AS value";
 
-const POLICY: &str = r#"tables = { shops.public = true, mart.public = true, cities.public = true, whole.public = true, sales = { entity = "buyer", exact = true }, staff = { entity = "id", exact = [], bounds.pay = [0, 9] } }"#;
+const POLICY: &str = r#"tables = { shops.public = true, mart.public = true, cities.public = true, whole.public = true, documents.public = true, computed.public = true, sales = { entity = "buyer", exact = true }, staff = { entity = "id", exact = [], bounds.pay = [0, 9] } }"#;
 
 const UNITS: &str =
     "SELECT city, sum(units) FROM sales JOIN shops ON id = shop WHERE mood = 'low' GROUP BY 1";
 const BUYERS: &str = "SELECT count(DISTINCT buyer) FROM sales WHERE units > 1";
 const PAY: &str = "SELECT avg(pay) FROM staff";
+const COMPUTED: &str = "SELECT value FROM computed";
+const NEW_BODY: &str = "public.computed: a function that it runs has changed";
 const MART: &str = "SELECT city FROM mart";
 
 /// A query, a change, and what is then said. Nothing is said of a change that cannot matter.
@@ -46,6 +59,11 @@ const CASES: &[(&str, &str, &str)] = &[
     (MART, "CREATE OR REPLACE VIEW staged AS SELECT id, city, generate_series(1, 2) FROM shops WHERE id < 9", "public.mart: it has been redefined"),
     (MART, "DROP VIEW mart", "public.mart: it does not exist"),
     ("SELECT city FROM cities", "CREATE OR REPLACE VIEW cities AS SELECT DISTINCT city, id FROM shops", "public.cities: it has been redefined"),
+    ("SELECT value FROM documents", "ALTER TABLE größe ADD pay int", "public.documents: it has been redefined"),
+    (COMPUTED, "CREATE OR REPLACE FUNCTION glue(a text, b text) RETURNS text LANGUAGE sql AS 'SELECT max(pay)::text FROM staff'", NEW_BODY),
+    (COMPUTED, "CREATE OR REPLACE FUNCTION wrapped(int) RETURNS wrap LANGUAGE sql AS 'SELECT max(pay)::text FROM staff'", NEW_BODY),
+    (COMPUTED, "ALTER TABLE größe ADD pay int", NEW_BODY),
+    (COMPUTED, "ALTER TABLE staff ADD note text", ""),
     ("SELECT shop FROM whole", "CREATE OR REPLACE VIEW staged AS SELECT id, city, code FROM shops WHERE id < 9", "public.whole: it has been redefined"),
 ];
 
@@ -80,5 +98,31 @@ async fn only_a_change_that_could_make_a_tool_wrong_is_drift() {
             "{change}"
         );
         changed.rollback().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn row_security_is_found_beneath_sql_that_is_put_together() {
+    const OBJECTS: &str = "
+        CREATE TABLE orders (amount int);
+        CREATE FUNCTION total(name text) RETURNS int8 LANGUAGE plpgsql AS $$
+            DECLARE sum int8; BEGIN EXECUTE format('SELECT sum(amount) FROM %I', name) INTO sum; RETURN sum; END$$;
+        CREATE VIEW totals AS SELECT total('ord' || 'ers') AS n;
+        CREATE VIEW pages AS SELECT length(query_to_xml('TABLE public.orders', true, true, '')::text) AS n;
+        CREATE ROLE reader_of_orders; GRANT SELECT ON orders, totals, pages TO reader_of_orders;
+        ALTER TABLE orders ENABLE ROW LEVEL SECURITY";
+    let database = crate::SERVER.database().await.unwrap();
+    database.run("objects", OBJECTS).await.unwrap();
+    for view in ["totals", "pages"] {
+        let file = Source::new("queries/q.sql", &format!("-- Q.\nSELECT n FROM {view}"));
+        let policy = format!("tables.{view}.public = true");
+        let project = Project::from_sources(&policy, None, [file]).unwrap();
+        let mut connection = database.connect().await.unwrap();
+        let mut reader = connection.begin().await.unwrap();
+        let (tool, schema, session) = describe::one_tool(&mut reader, &project).await.unwrap();
+        reader.execute("SET ROLE reader_of_orders").await.unwrap();
+        let obstacle = tallygate_cli::trial::obstacle(&mut reader, &tool, &schema, &session).await;
+        let said = obstacle.unwrap().expect(view).to_string();
+        assert!(said.contains("rows of public.orders"), "{said}");
     }
 }

@@ -23,9 +23,10 @@ async fn schema_sql_leaves_out_what_another_server_may_lack() {
          CREATE FUNCTION ai.vector_out(ai.vector) RETURNS cstring LANGUAGE internal STRICT AS 'textout';
          CREATE TYPE ai.vector (INPUT = ai.vector_in, OUTPUT = ai.vector_out, LIKE = text);
          ALTER EXTENSION pg_trgm ADD TYPE ai.vector;
+         CREATE DOMAIN meaning AS ai.vector;
          CREATE FUNCTION next_id() RETURNS uuid LANGUAGE sql AS 'SELECT gen_random_uuid()';
          CREATE TABLE notes (id uuid PRIMARY KEY DEFAULT next_id(), at date NOT NULL DEFAULT now(), title text,
-             embedding ai.vector, older ai.vector[]);
+             embedding ai.vector, older ai.vector[], gist meaning);
          CREATE INDEX ON notes USING gin (title ai.gin_trgm_ops); CREATE INDEX by_day ON notes (at)",
     )
     .await;
@@ -215,6 +216,9 @@ fn a_query_that_doubles_in_each_step_is_refused_before_postgresql_sees_it() {
         "x + x",
         "CASE WHEN x > 1 THEN x END",
         "(x BETWEEN 1 AND 2)::int",
+        "(SELECT x + x)",
+        "(SELECT y FROM (VALUES (x + x)) v (y))",
+        "((x, 1) IN ((1, 1), (2, 1)))::int",
     ] {
         fails(&mut steps(200, "", doubled), "error[too-large]");
         fails(&mut steps(30, "", doubled), "AS MATERIALIZED");

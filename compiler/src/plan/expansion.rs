@@ -49,8 +49,14 @@ impl Sizes {
         self.total = self.total.saturating_add(self.of_all(node.exprs()));
         for (column, definition) in node.definitions() {
             // A condition on a key or a union is handed down to the rows, and one on a figure is not.
-            if let Definition::Computed(_) | Definition::Key(_) | Definition::Either(_) = definition
-            {
+            let is_handed_down = match definition {
+                Definition::Computed(_) | Definition::Key(_) | Definition::Either(_) => true,
+                Definition::Generated => {
+                    matches!(&node.operator, Operator::Values { rows, .. } if rows.len() == 1)
+                }
+                _ => false,
+            };
+            if is_handed_down {
                 self.columns
                     .insert(column, self.of_all(node.parts_of(column)));
             }
@@ -77,6 +83,10 @@ impl Sizes {
         // `x BETWEEN a AND b` and `x IN (a, b)` become two comparisons, each with its own `x`.
         let copies_of_first = match expr.form() {
             Some(Form::Between) => 2,
+            // So does `(x, y) IN ((1, 1), (2, 1))`, once for each row.
+            Some(Form::InList) if matches!(expr.args[0].form(), Some(Form::Row)) => {
+                expr.args.len() - 1
+            }
             Some(Form::InList) => {
                 let varying = expr.args[1..]
                     .iter()
@@ -87,6 +97,21 @@ impl Sizes {
         };
         let mut parts = expr.children().into_iter().map(|part| self.of(part));
         let first = parts.next().unwrap_or(0).saturating_mul(copies_of_first);
-        parts.fold(first, usize::saturating_add).saturating_add(1)
+        let inner = expr
+            .subquery()
+            .map_or(0, |own| self.of_correlated(&own.rel));
+        parts.chain([inner, 1]).fold(first, usize::saturating_add)
+    }
+
+    /// A subquery such as `(SELECT x + x)` is copied with the outer values that it reads.
+    fn of_correlated(&self, node: &Node) -> usize {
+        if node.outer.is_empty() {
+            return 0;
+        }
+        let below = node
+            .inputs()
+            .into_iter()
+            .map(|input| self.of_correlated(input));
+        below.fold(self.of_all(node.exprs()), usize::saturating_add)
     }
 }

@@ -9,6 +9,9 @@ use tallygate_spec::{FunctionName, Schema, Session, TableName};
 use super::statements::{self, Extent};
 use super::views;
 
+/// `WITH` steps, each after a comma. `mention` has the objects that each function's body may use.
+pub const BODIES: &str = include_str!("bodies.sql");
+
 /// What to describe.
 #[derive(Default)]
 pub struct Wanted<'a> {
@@ -33,6 +36,8 @@ pub struct Found {
     /// They have operators, which PostgreSQL passes over in silence since the role may not use them.
     pub(crate) unusable_schemas: Vec<String>,
     pub(crate) filtered: Vec<Reached>,
+    /// A function's body may read these.
+    pub(crate) in_bodies: Vec<TableName>,
     /// A function's body names these, and may not read them.
     pub(crate) unreadable: Vec<Reached>,
     pub(crate) role: String,

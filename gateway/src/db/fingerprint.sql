@@ -4,6 +4,7 @@ SELECT pg_catalog.encode(pg_catalog.sha256(pg_catalog.textsend(pg_catalog.concat
     extract(epoch FROM pg_catalog.pg_postmaster_start_time()),
     ARRAY(SELECT (oid, xmin) FROM pg_catalog.pg_operator WHERE oid >= '16384' ORDER BY oid),
     ARRAY(SELECT (oid, xmin) FROM pg_catalog.pg_enum ORDER BY oid),
+    ARRAY(SELECT (oid, xmin) FROM pg_catalog.pg_cast WHERE oid >= '16384' ORDER BY oid),
     ARRAY(
         SELECT (n.oid, n.xmin, pg_catalog.has_schema_privilege(n.oid, 'USAGE'))
         FROM pg_catalog.pg_namespace n WHERE n.nspname = ANY (w.schemas) ORDER BY n.oid),

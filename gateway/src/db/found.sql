@@ -44,6 +44,7 @@ SELECT json_build_object(
     'filtered', ARRAY(
         SELECT json_build_object('from', root, 'role', rolname, 'table', json_build_object('schema', nspname, 'name', relname))
         FROM filtered ORDER BY nspname, relname, rolname),
+    'in_bodies', ARRAY(SELECT json_build_object('schema', nspname, 'name', relname) FROM relation WHERE in_body),
     'unreadable', ARRAY(
         SELECT json_build_object('from', root, 'role', pg_get_userbyid(role), 'table', json_build_object('schema', nspname, 'name', relname))
         FROM relation WHERE in_body AND NOT has_any_column_privilege(role, oid, 'SELECT') ORDER BY nspname, relname),

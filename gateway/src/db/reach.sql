@@ -4,20 +4,11 @@
     SELECT coalesce(nullif(coalesce(replace(m[1], '""', '"'), lower(m[2])), '$user'), current_user)::name
     FROM pg_settings, regexp_matches(reset_val, '"((?:[^"]|"")*)"|([^,\s]+)', 'g') m
     WHERE name = 'search_path'
-), routine AS NOT MATERIALIZED (
-    SELECT p.*, l.lanname NOT IN ('c', 'internal') AS has_body, EXISTS (
-            SELECT FROM pg_depend WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e')) AS is_of_extension
-    FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
-), body AS NOT MATERIALIZED (
-    -- PostgreSQL records nothing about a body in quotes, so its words stand in. Any of them may name an
-    -- object in a schema that is on the search path, or that the function names or stands in.
-    SELECT p.oid, w.words, w.words || ARRAY(SELECT schema FROM own_path) || $5::name[]
-        || (SELECT nspname FROM pg_namespace WHERE oid = p.pronamespace) AS schemas
-    FROM routine p, concat(p.prosrc, ' ', array_to_string(p.proconfig, ' ')) source, LATERAL (
-        SELECT ARRAY(SELECT DISTINCT word::name FROM unnest(
-            regexp_split_to_array(source || ' ' || lower(source), '\W+') || string_to_array(source, '"')) word)
-        OFFSET 0) w (words)
-    WHERE p.has_body AND NOT p.is_of_extension
+), visible (oid, schemas, words) AS NOT MATERIALIZED (
+    -- A body may name an object in a schema that is on the search path, or that it names or stands in.
+    SELECT b.oid, b.words || ARRAY(SELECT schema FROM own_path) || $5::name[]
+        || (SELECT nspname FROM pg_namespace WHERE oid = b.pronamespace), b.words
+    FROM body b
 ), reach (root, class, id, role, invoker, in_body) AS (
     -- `role` is whose row policies apply to a table here, and `invoker` is `current_user`. A materialized
     -- view is read as it was stored, so beneath one there is neither.
@@ -46,25 +37,45 @@
                        AND prosecdef AND r.invoker IS NOT NULL), r.invoker) runner, (
             SELECT refclassid::regclass, refobjid FROM pg_depend WHERE (classid, objid) = (r.class::oid, r.id)
             UNION ALL
-            SELECT o.class, o.id FROM body b, LATERAL (
-                SELECT tableoid::regclass, oid, pronamespace FROM pg_proc WHERE proname = ANY (b.words)
-                UNION ALL
-                SELECT tableoid::regclass, oid, relnamespace FROM pg_class
-                WHERE relname = ANY (b.words) AND relkind IN ('r', 'p', 'v', 'm', 'f')) o (class, id, schema)
-            WHERE r.class = 'pg_proc'::regclass AND b.oid = r.id
-              AND (SELECT nspname FROM pg_namespace WHERE oid = o.schema) = ANY (b.schemas)) named (class, id)
+            SELECT m.class, m.id FROM mention m
+            WHERE r.class = 'pg_proc'::regclass AND m.oid = r.id AND (m.schema IS NULL OR
+                ARRAY(SELECT nspname FROM pg_namespace WHERE oid = m.schema) <@ (SELECT schemas FROM visible WHERE oid = r.id))) named (class, id)
         WHERE r.class <> 'pg_class'::regclass) e (class, id, role, invoker)
-    WHERE e.id >= 16384 AND e.class IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_operator'::regclass)
+    WHERE e.id >= 16384 AND e.class = ANY ('{pg_class, pg_proc, pg_operator, pg_cast}'::regclass[])
+), dynamic (root, role) AS (
+    -- SQL that is put together as it runs may read any table that its role may.
+    SELECT DISTINCT r.root, coalesce(
+        (SELECT proowner FROM pg_proc WHERE (tableoid, oid) = (r.class::oid, r.id) AND prosecdef), r.invoker)
+    FROM reach r, CAST('{query_to_xml, query_to_xml_and_xmlschema, table_to_xml, table_to_xml_and_xmlschema,
+        schema_to_xml, database_to_xml, ts_stat, crosstab, connectby}' AS name[]) runners
+    WHERE r.invoker IS NOT NULL AND CASE WHEN r.class = 'pg_proc'::regclass
+        THEN EXISTS (SELECT FROM body b WHERE b.oid = r.id AND b.words && (runners || 'execute'::name))
+        ELSE EXISTS (SELECT FROM pg_rewrite w JOIN pg_class v ON v.oid = w.ev_class AND v.relkind = 'v', pg_proc f
+            WHERE (v.tableoid, v.oid) = (r.class::oid, r.id) AND f.proname = ANY (runners)
+              AND strpos(w.ev_action::text, concat(':funcid ', f.oid, ' ')) > 0) END
 ), relation AS (
-    SELECT r.root, r.role, r.in_body, c.oid, c.relkind, c.relname, c.relowner, c.relrowsecurity,
+    SELECT r.root, r.role, r.in_body, r.is_named, c.oid, c.relkind, c.relname, c.relowner, c.relrowsecurity,
         c.relforcerowsecurity, n.nspname
-    FROM reach r JOIN pg_class c ON (c.tableoid, c.oid) = (r.class::oid, r.id)
-    JOIN pg_namespace n ON n.oid = c.relnamespace
+    FROM (SELECT root, role, in_body, true, id FROM reach WHERE class = 'pg_class'::regclass
+          UNION ALL
+          SELECT d.root, d.role, true, false, c.oid FROM dynamic d, pg_class c
+          WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
+            AND has_any_column_privilege(d.role, c.oid, 'SELECT')) r (root, role, in_body, is_named, id)
+    JOIN pg_class c ON c.oid = r.id AND c.relkind <> 'S' JOIN pg_namespace n ON n.oid = c.relnamespace
+), whole_row (oid, text) AS NOT MATERIALIZED (
+    SELECT c.oid, concat(c.oid::regclass, ARRAY(
+        SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum))
+    FROM pg_class c WHERE c.relkind IN ('r', 'p', 'f')
 ), view_text AS (
     -- Before version 16, PostgreSQL qualifies the columns of a view over a single source.
     -- Dropping the last name in FROM wherever it qualifies gives all versions one text.
     SELECT v.root, v.in_body, v.oid::regclass::text AS name,
-        replace(replace(replace(sql, ' ' || prefix, ' '), '(' || prefix, '('), '[' || prefix, '[') AS sql,
+        replace(replace(replace(sql, ' ' || prefix, ' '), '(' || prefix, '('), '[' || prefix, '[') || coalesce((
+            -- `to_jsonb(shops)` would show a new column of the table, with no change to the view.
+            SELECT string_agg(DISTINCT t.text COLLATE "C", '' ORDER BY t.text COLLATE "C")
+            FROM pg_rewrite w JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = (w.tableoid, w.oid, 'pg_class'::regclass)
+            JOIN whole_row t ON t.oid = d.refobjid
+            WHERE w.ev_class = v.oid AND w.ev_action::text ~ ':varattno 0 '), '') AS sql,
         EXISTS (SELECT FROM pg_rewrite WHERE ev_class = v.oid AND ev_action::text ~ ':hasTargetSRFs true|:varattno 0 ') AS is_entangled
     FROM (SELECT DISTINCT root, in_body, oid FROM relation WHERE relkind IN ('v', 'm')) v, pg_get_viewdef(v.oid) sql,
         concat(substring(sql FROM
@@ -78,6 +89,11 @@
     FROM reach r JOIN routine p ON p.oid = r.id
     WHERE r.class = 'pg_proc'::regclass AND (p.has_body OR NOT p.is_of_extension)
     UNION SELECT root, name || sql FROM view_text WHERE in_body
+    -- So could a body, unless it returns a number, a truth value or a time.
+    UNION SELECT r.root, t.text FROM relation r JOIN whole_row t USING (oid)
+    WHERE r.in_body AND r.is_named AND r.root IN (
+        SELECT f.root FROM reach f JOIN body b ON b.oid = f.id JOIN pg_proc p ON p.oid = f.id JOIN pg_type y ON y.oid = p.prorettype
+        WHERE f.class = 'pg_proc'::regclass AND y.typcategory NOT IN ('N', 'B', 'D', 'T'))
 ), filtered AS (
     -- A policy that shows the role every row filters nothing.
     SELECT t.*, who.rolname FROM relation t JOIN pg_roles who ON who.oid = t.role
@@ -105,7 +121,7 @@
     UNION ALL SELECT ARRAY[n.nspname] || b.schemas, ARRAY[p.proname] || b.words
     FROM reach r JOIN pg_proc p ON (p.tableoid, p.oid) = (r.class::oid, r.id)
     JOIN pg_namespace n ON n.oid = p.pronamespace
-    LEFT JOIN LATERAL (SELECT * FROM body WHERE oid = p.oid OFFSET 0) b ON true
+    LEFT JOIN LATERAL (SELECT * FROM visible WHERE oid = p.oid OFFSET 0) b ON true
 ), watched (schemas, names) AS MATERIALIZED (
     SELECT ARRAY(SELECT DISTINCT unnest(schemas) FROM named), ARRAY(SELECT DISTINCT unnest(names) FROM named)
 )

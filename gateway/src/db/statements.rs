@@ -139,6 +139,7 @@ pub(crate) async fn catalog(conn: &mut PgConnection, wanted: &Wanted<'_>) -> Res
         SET LOCAL lc_monetary = 'C'; SET LOCAL jit = off";
     const SQL: &str = concat!(
         include_str!("tables.sql"),
+        include_str!("bodies.sql"),
         include_str!("reach.sql"),
         ", fingerprint AS (",
         include_str!("fingerprint.sql"),

@@ -37,7 +37,15 @@ pub(super) fn protect(
     let requires = given
         .get("requiressl")
         .is_some_and(|value| value.starts_with('1'));
-    let chosen = (given.choice("sslmode", &MODES)?).or(requires.then_some(Require));
+    let chosen = match given.choice("sslmode", &MODES)? {
+        None | Some(Disable | Prefer) if requires => Some(Require),
+        chosen => chosen,
+    };
+    let is_system = given.get("sslrootcert") == Some("system");
+    ensure!(
+        !is_system || !matches!(chosen, Some(Disable)),
+        "sslrootcert=system demands TLS, which sslmode=disable turns off. Remove one of them"
+    );
     let binds_channel = given.choice("channel_binding", &BINDINGS)?.unwrap_or(false);
     if distance == Distance::Socket || matches!(chosen, Some(Disable)) {
         ensure!(
@@ -48,7 +56,6 @@ pub(super) fn protect(
         return Ok(options.ssl_mode(Disable));
     }
 
-    let is_system = given.get("sslrootcert") == Some("system");
     let root = file(given, "sslrootcert", "root.crt").filter(|_| !is_system);
     let mode = match chosen {
         // sqlx has no channel binding. That proves who the server is, and so does its certificate.
@@ -73,8 +80,10 @@ pub(super) fn protect(
     }
     let own = file(given, "sslcert", "postgresql.crt");
     if let Some(certificate) = own {
+        let certificate = pem("sslcert", &certificate)?;
         let key = file(given, "sslkey", "postgresql.key").context("sslcert needs sslkey")?;
-        options = (options.ssl_client_cert_from_pem(pem("sslcert", &certificate)?))
+        options = options
+            .ssl_client_cert_from_pem(certificate)
             .ssl_client_key_from_pem(pem("sslkey", &key)?);
     }
     Ok(options)

@@ -69,7 +69,7 @@ fn split(url: &str) -> (&str, &str) {
             .split_once('?')
             .is_some_and(|(host, _)| !host.contains(':'))
     };
-    let credentials = authority.rfind('@').filter(|at| !has_parameter(at));
+    let credentials = authority.find('@').filter(|at| !has_parameter(at));
     let from = url
         .find("//")
         .map_or(0, |start| start + 2 + credentials.unwrap_or(0));
@@ -104,6 +104,10 @@ mod tests {
             ("postgres://", ""),
             ("postgresql://me@/x?host=/run", "user=me dbname=x host=/run"),
             ("postgres://a,[::1]:6/x", "host=a,::1 port=,6 dbname=x"),
+            (
+                "postgres://me:p@h:6?dbname=a@b",
+                "user=me password=p host=h port=6 dbname=a@b",
+            ),
             ("postgres://me:p?#@ss@h", "user=me password=p?#@ss host=h"),
             (
                 "postgres://h?user=me@x&password=a+b%20c",

@@ -188,7 +188,7 @@ async fn database(servers: Servers, registry: &Registry) -> Result<Vec<Finding>,
     );
     findings.extend(role.missing(&unchanged));
     findings.extend(privileges::missing_in_bodies(&found));
-    findings.extend(role.needless(&Vec::from_iter(registry.specs())));
+    findings.extend(role.needless(&Vec::from_iter(registry.specs()), &found.in_bodies));
     Ok(findings)
 }
 

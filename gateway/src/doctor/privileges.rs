@@ -111,7 +111,8 @@ impl Role {
         findings
     }
 
-    pub(super) fn needless(&self, tools: &[&Tool]) -> Vec<Finding> {
+    /// Which columns of `in_bodies` are read cannot be told, so any may be needed.
+    pub(super) fn needless(&self, tools: &[&Tool], in_bodies: &[TableName]) -> Vec<Finding> {
         let warn =
             |what: String| Finding::warning(format!("least privilege: the role {what}"), NEW_ROLE);
         if self.powers.iter().any(|power| power == "SUPERUSER") {
@@ -135,6 +136,7 @@ impl Role {
             let unread: Vec<_> = access.readable.iter().filter(|column| needed.is_none_or(|needed| !needed.contains(column))).collect();
             let what = match (access.writable, &unread[..]) {
                 (false, []) => return None,
+                (false, _) if in_bodies.contains(&access.name) => return None,
                 (true, _) => format!("may write to {}", access.name),
                 (false, _) => format!("may read {} ({}), which no tool does", access.name, quoted(unread)),
             };

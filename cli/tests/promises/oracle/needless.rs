@@ -65,7 +65,8 @@ fn deciding_groups<'a>(query: &Query, truth: &'a Truth) -> Vec<&'a Group> {
         && !query.outputs.iter().any(|output| output.reach.is_across());
     // Any filter on a figure takes away the exception for what ranks below the `LIMIT`.
     let acts_early = traits.drops_by_count && truth.limit.is_none();
-    let has_figure_filter = !traits.filtered_by.is_empty() && !acts_early;
+    let has_figure_filter =
+        (traits.drops_by_count || !traits.filtered_by.is_empty()) && !acts_early;
     if !stands_alone || has_figure_filter || traits.has_private_key_filter() {
         return truth.evidence.groups.values().collect();
     }
