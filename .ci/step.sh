@@ -106,3 +106,15 @@ from_debian() {
     "${apt[@]}" update
     (cd "$folder" && "${apt[@]}" "$@")
 }
+
+# build_pgbouncer FILE OPTION...: builds Debian 13's PgBouncer for this C library.
+build_pgbouncer() {
+    local file=$1
+    shift
+    install_packages libevent-dev libssl-dev make pkgconf
+    from_debian trixie deb-src source --download-only pgbouncer
+    mkdir "$scratch/pgbouncer"
+    tar -xf "$scratch"/trixie/*.orig.tar.gz -C "$scratch/pgbouncer" --strip-components 1
+    (cd "$scratch/pgbouncer" && ./configure --without-cares "$@" && make pgbouncer) >/dev/null
+    cp "$scratch/pgbouncer/pgbouncer" "$file"
+}

@@ -250,7 +250,18 @@ async fn only_generated_and_fixed_statements_reach_the_database() {
     let fixed = words(&read("gateway/src/db/statements.rs"));
     let files =
         files_in("gateway/src/db").filter(|file| file.extension().is_some_and(|it| it == "sql"));
-    let files: Vec<_> = files.map(|file| words(&read(file))).collect();
+    let mut files: Vec<_> = files.map(|file| words(&read(file))).collect();
+    files.push(words(tallygate::spec::FINGERPRINT));
+    let compiled = tallygate_compiler::Project::read(env!("CARGO_MANIFEST_DIR").as_ref())
+        .unwrap()
+        .compile()
+        .unwrap();
+    let limits = tallygate::spec::Limits::of(compiled.tools.iter().map(|tool| tool.spec()));
+    files.push(words(&tallygate_compiler::settings_sql(
+        &compiled.session,
+        Some(limits),
+        tallygate_compiler::Extent::OwnProcess,
+    )));
     let generated: Vec<_> = files_in(".sqlx")
         .map(|file| serde_json::from_str::<Value>(&read(file)).unwrap())
         .map(|cached| words(cached["query"].as_str().unwrap()))
@@ -263,13 +274,14 @@ async fn only_generated_and_fixed_statements_reach_the_database() {
         .partition(|sql| generated.contains(sql));
     assert_eq!(tools.len(), 2, "{log}");
     for sql in others {
-        let by_sqlx = ["BEGIN", "ROLLBACK"].contains(&&*sql);
         // A long statement is made of files, and of what joins them.
         let rest = files
             .iter()
             .fold(sql.clone(), |rest, file| rest.replace(file, "\n"));
         assert!(
-            by_sqlx || rest.lines().all(|part| fixed.contains(part.trim())),
+            rest.trim_start_matches("BEGIN;")
+                .lines()
+                .all(|part| fixed.contains(part.trim())),
             "unexpected statement: {sql}"
         );
     }

@@ -89,6 +89,13 @@ impl Client {
         result(&self.line)
     }
 
+    /// The milliseconds of one call.
+    pub fn timed(&mut self, params: &str) -> Result<f64> {
+        let started = Instant::now();
+        self.ask("tools/call", params)?;
+        Ok(started.elapsed().as_secs_f64() * 1e3)
+    }
+
     fn receive_like(&mut self, good: usize) -> Result<()> {
         self.receive()?;
         ensure_like(&self.line, good)

@@ -1,12 +1,14 @@
 //! tallygate, Google's MCP Toolbox and DBHub over stdio and HTTP, interleaved on one PostgreSQL.
 
 mod client;
+mod distant;
 mod http;
 mod pgbench;
 mod process;
+mod relay;
 mod servers;
+mod table;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -18,74 +20,14 @@ use tallygate_compiler::Project;
 use client::Client;
 use http::Team;
 use servers::{NAMES, TOOLS};
+use table::{COLUMNS, Table, quantile};
 
 /// Which cores the processes land on changes from round to round, and moves a small call by half.
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 9;
 const CALLERS: usize = 64;
 const IN_FLIGHT: usize = 16;
-/// Long enough that no call shares the drift check of the one before.
+/// Long enough for the cores to fall asleep.
 const PAUSE: Duration = Duration::from_millis(5);
-const COLUMNS: [&str; 5] = [
-    NAMES[0],
-    NAMES[1],
-    NAMES[2],
-    "pgbench, no guard",
-    "pgbench, guarded",
-];
-
-/// For each row of the table and each column, one figure a round.
-#[derive(Default)]
-struct Table(Vec<(&'static str, BTreeMap<&'static str, Vec<f64>>)>);
-
-impl Table {
-    fn add(&mut self, row: &'static str, column: &'static str, figure: f64) {
-        let at = self
-            .0
-            .iter()
-            .position(|(own, _)| *own == row)
-            .unwrap_or_else(|| {
-                self.0.push((row, BTreeMap::new()));
-                self.0.len() - 1
-            });
-        self.0[at].1.entry(column).or_default().push(figure);
-    }
-
-    fn print(&self) {
-        println!(
-            "| | {} |\n|{}",
-            COLUMNS.join(" | "),
-            "---|".repeat(COLUMNS.len() + 1)
-        );
-        for (row, columns) in &self.0 {
-            let cell = |column| {
-                let [middle, low, high] = [0.5, 0., 1.]
-                    .map(|share| columns.get(column).map(|figures| quantile(figures, share)));
-                let digits = match middle? {
-                    ..1. => 3,
-                    ..10. => 2,
-                    ..100. => 1,
-                    _ => 0,
-                };
-                Some(format!(
-                    "{:.digits$} ({:.digits$}–{:.digits$})",
-                    middle?, low?, high?
-                ))
-            };
-            println!(
-                "| {row} | {} |",
-                COLUMNS
-                    .map(|column| cell(column).unwrap_or_default())
-                    .join(" | ")
-            );
-        }
-    }
-}
-
-fn quantile(figures: &[f64], share: f64) -> f64 {
-    let mut sorted = figures.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[((sorted.len() - 1) as f64 * share).round() as usize]
-}
 
 /// One tool's latencies, measured by `run(tool, calls)`.
 fn latencies(
@@ -215,6 +157,17 @@ fn main() -> Result<()> {
             latencies(&mut table, name, |tool, calls| {
                 client.latencies(&servers::call(tool), calls)
             })?;
+            let unguarded = if name == NAMES[0] {
+                "large_sum"
+            } else {
+                servers::UNGUARDED_SUM
+            };
+            let took = client.latencies(&servers::call(unguarded), 1)?[0];
+            table.add(
+                "Sum of 2 million rows, the peers unguarded, in ms",
+                name,
+                took,
+            );
             let spaced = client.spaced_latencies(&two_rows, 200, PAUSE)?;
             table.add(
                 "2 rows, 5 ms between calls: median in ms",
@@ -268,6 +221,10 @@ fn main() -> Result<()> {
     }
     drop(clients);
     over_http(&mut table, url, folder.path())?;
+    let mut far = Table::default();
+    distant::measure(&mut far, &server, url)?;
+    far.print();
+    println!();
     table.print();
     Ok(())
 }

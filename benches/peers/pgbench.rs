@@ -11,11 +11,8 @@ use crate::process::Process;
 /// The milliseconds that each of `calls` runs of `sql` took.
 pub fn latencies(url: &str, sql: &str, calls: usize) -> Result<Vec<f64>> {
     let folder = tempfile::tempdir()?;
-    // pgbench would take the colon of a column's alias for a variable's.
-    fs::write(
-        folder.path().join("script"),
-        sql.replace("$1", ":region").replace("?: _", ""),
-    )?;
+
+    fs::write(folder.path().join("script"), sql.replace("$1", ":region"))?;
     let mut pgbench = Command::new("pgbench");
     pgbench.args([
         "-n",

@@ -12,6 +12,15 @@ pub const NAMES: [&str; 3] = ["tallygate", "Toolbox", "DBHub"];
 
 pub const TOOLS: [&str; 3] = ["two_rows", "wide", "large_sum"];
 
+/// The peers also have the large sum as it is written.
+pub const UNGUARDED_SUM: &str = "unguarded_sum";
+
+pub fn peers() -> Result<PathBuf> {
+    Ok(env::var_os("PEERS")
+        .context("PEERS is not set; use benches/run")?
+        .into())
+}
+
 /// The file's own SQL, with no guard.
 pub fn plain_sql(tool: &str) -> Result<String> {
     let file = fs::read_to_string(
@@ -26,6 +35,9 @@ pub fn plain_sql(tool: &str) -> Result<String> {
 
 /// What the peers run. Only the large sum gets a guard, the one that their users would write.
 fn peer_sql(tool: &str) -> Result<String> {
+    if tool == UNGUARDED_SUM {
+        return plain_sql("large_sum");
+    }
     Ok(plain_sql(tool)?.replace(
         "GROUP BY store",
         "GROUP BY store HAVING count(DISTINCT customer_id) >= 5",
@@ -104,7 +116,7 @@ pub fn one_call(name: &str, url: &str, folder: &Path) -> Result<Option<Command>>
 
 /// One of [`NAMES`], with its configuration and its audit log in `folder`.
 fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
-    let peers = PathBuf::from(env::var_os("PEERS").context("PEERS is not set; use benches/run")?);
+    let peers = peers()?;
     let parameter = json!({"name": "other_than", "type": "string", "description": "A region."});
     let mut command;
     match name {
@@ -121,8 +133,9 @@ fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
             let mut config = json!({"sources": {"db": {
                 "kind": "postgres", "host": url.host_str(), "port": url.port(), "database": &url.path()[1..],
                 "user": url.username(), "password": url.password(),
+                "queryParams": serde_json::Map::from_iter(url.query_pairs().map(|(name, value)| (name.into(), value.into()))),
             }}});
-            for tool in TOOLS {
+            for tool in TOOLS.into_iter().chain([UNGUARDED_SUM]) {
                 let parameters: Vec<_> = (tool == "two_rows")
                     .then_some(&parameter)
                     .into_iter()
@@ -140,7 +153,7 @@ fn command(name: &str, url: &str, folder: &Path) -> Result<Command> {
         }
         _ => {
             let mut config = format!("[[sources]]\nid = \"db\"\ndsn = {}\n", Value::from(url));
-            for tool in TOOLS {
+            for tool in TOOLS.into_iter().chain([UNGUARDED_SUM]) {
                 let sql = Value::from(peer_sql(tool)?);
                 config += &format!(
                     "[[tools]]\nname = \"{tool}\"\ndescription = \"{tool}\"\nsource = \"db\"\nstatement = {sql}\n"

@@ -9,14 +9,14 @@ use sqlx::error::DatabaseError;
 use sqlx::postgres::PgRow;
 use sqlx::postgres::types::Oid;
 use sqlx::{
-    AssertSqlSafe, Column, ColumnOrigin, Connection, Database, Describe, Either, Executor,
-    PgConnection, Postgres, Row, SqlSafeStr, Statement,
+    AssertSqlSafe, Connection, Database, Describe, Either, Executor, PgConnection, Postgres, Row,
+    SqlSafeStr, Statement,
 };
 use tallygate::db::catalog::{self, Wanted};
 use tallygate::spec::{FunctionName, PgType, Schema, Session, TableKind, TableName};
 use tallygate_compiler::{CheckedQuery, CheckedTool, Diagnostic, Diagnostics, Project};
 
-use crate::target::LIMITS;
+use crate::target::{LIMITS, apply_session};
 
 /// What a database says of a project.
 pub struct Description {
@@ -63,6 +63,7 @@ pub async fn tables(connection: &mut PgConnection, project: &Project) -> Result<
         tables: tables.iter().collect(),
         functions: functions.iter().collect(),
         policy_path: project.search_path(),
+        still_watched: None,
     };
     let found = catalog::read(connection, &wanted)
         .await
@@ -100,12 +101,12 @@ pub async fn queries(
     schema: Schema,
 ) -> Result<Description> {
     let (checked, session) = (project.check(&schema), project.session(&schema));
-    catalog::apply_session(connection, &session)
+    apply_session(connection, &session)
         .await
         .context("the database does not accept the policy's settings")?;
     let (mut tools, mut diagnostics) = (Vec::new(), checked.diagnostics.to_vec());
     for query in &checked.queries {
-        match describe(connection, query, &schema).await? {
+        match describe(connection, query).await? {
             Ok(described) => tools.push(described),
             Err(diagnostic) => diagnostics.push(diagnostic),
         }
@@ -164,10 +165,9 @@ async fn homes_of_functions(
 async fn describe(
     connection: &mut PgConnection,
     query: &CheckedQuery,
-    schema: &Schema,
 ) -> Result<Result<Described, Diagnostic>> {
     let mut savepoint = connection.begin().await?;
-    let outcome = ask(&mut savepoint, query, schema).await;
+    let outcome = ask(&mut savepoint, query).await;
     savepoint.rollback().await?;
     match outcome {
         Ok(described) => Ok(described),
@@ -204,63 +204,37 @@ fn out_of_time(error: sqlx::Error) -> anyhow::Error {
 async fn ask(
     connection: &mut PgConnection,
     query: &CheckedQuery,
-    schema: &Schema,
 ) -> Result<Result<Described, Diagnostic>> {
     let tool = match query.finish(&result_types(connection, query).await?) {
         Ok(tool) => tool,
         Err(mistake) => return Ok(Err(*mistake)),
     };
-    let mut describe = describe_as_sqlx_does(connection, tool.sql()).await?;
-    correct_nullability(&mut describe, schema);
+    let sql = tool.sent_sql();
     let cache = serde_json::to_string_pretty(&CacheFile {
         db_name: Postgres::NAME,
-        query: tool.sql(),
-        describe,
+        query: &sql,
+        describe: describe_as_sqlx_does(connection, &sql).await?,
         hash: &tool.spec().sql_hash,
     })? + "\n";
-    // sqlx names a column's table as the search path allows. Its macros have `public` on theirs,
-    // and a gateway's session does not. Inside a JSON string these quotes would be escaped.
-    let cache = cache.replace(r#""table": "public."#, r#""table": ""#);
     Ok(Ok(Described { tool, cache }))
 }
 
-/// sqlx's macros ask for a generic plan. Citus cannot make one for a statement with a parameter, so
-/// a refusal counts only if it is repeated for the custom plan that a gateway uses.
+/// sqlx also reads the plan, to learn which columns cannot be NULL. Of a `UNION` it can tell nothing, so
+/// that is left out, but PostgreSQL still plans the statement, which shows some mistakes.
 async fn describe_as_sqlx_does(
     connection: &mut PgConnection,
     sql: &str,
 ) -> sqlx::Result<Describe<Postgres>> {
-    let mut savepoint = connection.begin().await?;
-    savepoint.force_generic_plan_for_describe().await?;
-    let described = describe_at_any_depth(&mut savepoint, sql).await;
-    savepoint.rollback().await?;
-    match described {
-        Err(sqlx::Error::Database(cause)) if limit_passed(&*cause).is_none() => {
-            describe_at_any_depth(connection, sql).await
-        }
-        described => described,
-    }
-}
-
-/// sqlx guesses which columns are nullable from the plan's JSON, and cannot decode a plan that is more
-/// than about 60 nodes deep. Every column's alias overrides that guess, so it can be left out.
-async fn describe_at_any_depth(
-    connection: &mut PgConnection,
-    sql: &str,
-) -> sqlx::Result<Describe<Postgres>> {
-    let sql = || AssertSqlSafe(sql).into_sql_str();
-    match connection.describe(sql()).await {
-        Err(sqlx::Error::ColumnDecode { source, .. }) if source.is::<serde_json::Error>() => {
-            let statement = connection.prepare(sql()).await?;
-            let parameters = statement.parameters().and_then(Either::left);
-            Ok(Describe {
-                columns: statement.columns().to_vec(),
-                parameters: parameters.map(|types| Either::Left(types.to_vec())),
-                nullable: vec![None; statement.columns().len()],
-            })
-        }
-        described => described,
-    }
+    without_arguments(connection, format!("EXPLAIN {sql}")).await?;
+    let statement = connection
+        .prepare(AssertSqlSafe(sql).into_sql_str())
+        .await?;
+    let parameters = statement.parameters().and_then(Either::left);
+    Ok(Describe {
+        columns: statement.columns().to_vec(),
+        parameters: parameters.map(|types| Either::Left(types.to_vec())),
+        nullable: vec![None; statement.columns().len()],
+    })
 }
 
 /// The columns that `schema.sql` writes without `NOT NULL`, even if they declare it. A foreign table's
@@ -271,20 +245,6 @@ pub fn nullable_columns(schema: &Schema) -> impl Iterator<Item = (&TableName, &s
         let nullable = table.columns.iter().filter(|column| !column.not_null);
         nullable.map(|column| (&table.name, &*column.name))
     })
-}
-
-/// sqlx believes a `NOT NULL` that is not validated, and would so tell the real database from a throwaway.
-fn correct_nullability(describe: &mut Describe<Postgres>, schema: &Schema) {
-    let unquoted = |name: &str| name.replace('"', "");
-    for (column, nullable) in describe.columns.iter().zip(&mut describe.nullable) {
-        if let ColumnOrigin::Table(origin) = column.origin()
-            && nullable_columns(schema).any(|(table, name)| {
-                *name == *origin.name && unquoted(&table.to_string()) == unquoted(&origin.table)
-            })
-        {
-            *nullable = Some(true);
-        }
-    }
 }
 
 /// sqlx fails to describe a multirange, so PostgreSQL names the types, in a join that reads no row.

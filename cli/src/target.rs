@@ -5,8 +5,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use sqlx::{AssertSqlSafe, Row};
 use sqlx::{Connection, PgConnection};
-use tallygate::db::{self, Backend, Limits, Server, Servers};
+use tallygate::db::{self, Backend, Server, Servers};
+use tallygate::spec::{Limits, Session};
+use tallygate_compiler::{Extent, settings_sql};
 
 use crate::terminal::{progress, warning};
 use crate::throwaway::Throwaway;
@@ -65,7 +68,15 @@ impl Target {
 /// The transaction never ends, so not even a setting outlives it behind a connection pooler.
 async fn begin(connection: &mut PgConnection) -> Result<Backend> {
     std::mem::forget(connection.begin_with("BEGIN READ ONLY").await?);
-    Ok(db::limit(connection, LIMITS).await?)
+    let session = Session {
+        time_zone: "UTC".to_owned(),
+        ..Session::default()
+    };
+    let sql = settings_sql(&session, Some(LIMITS), Extent::Transaction);
+    let process = sqlx::raw_sql(AssertSqlSafe(sql))
+        .fetch_one(connection)
+        .await?;
+    Ok((process.try_get(0)?, process.try_get(1)?))
 }
 
 /// Call it when a command has been dropped. PostgreSQL would go on with its query, and keep its locks.
@@ -76,4 +87,12 @@ pub async fn stop_query() {
     {
         warning(&format!("a query may run on until its time limit: {error}"));
     }
+}
+
+/// Gives a connection the settings that every tool's statement assumes, and makes it read-only.
+///
+/// That includes `plan_cache_mode = force_custom_plan`, so set any other mode afterwards.
+pub async fn apply_session(connection: &mut PgConnection, session: &Session) -> sqlx::Result<()> {
+    let sql = AssertSqlSafe(settings_sql(session, None, Extent::Session));
+    sqlx::raw_sql(sql).execute(connection).await.map(drop)
 }

@@ -24,6 +24,7 @@ pub use enforce::Approximation;
 pub use input::header::{Rule, Waiver};
 pub use input::lock::Lock;
 pub use input::policy::{Bounds, ColumnRules, Dimension, Exactness, Privacy, Rules, TableRules};
+pub use postgres::{Extent, settings_sql};
 pub use project::build;
 pub use project::tool::{CheckedQuery, CheckedTool, Origin, Standing};
 pub use project::{Compiled, Project, Report};

@@ -1,34 +1,33 @@
-//! What the code that [`main!`](crate::main) writes refers to.
+//! What the code that [`main!`](crate::main) and [`tools!`](crate::tools) write refers to.
 
+use std::borrow::Cow;
+
+pub use anyhow::Result as AnyResult;
 pub use mimalloc::MiMalloc;
+pub use schemars::{JsonSchema, Schema, SchemaGenerator};
+pub use serde::ser::{Serialize, SerializeStruct, Serializer};
 pub use sqlx::{PgConnection, Result};
 
-pub use crate::command::main;
-pub use crate::db::bind::{Binds, Date, Timestamp, Timestamptz};
-pub use crate::result::{AsCell, Encoder};
+pub use crate::call::project::{Project, Registration, Rows};
+pub use crate::client::{Answer, Client, Members};
+pub use crate::commands::main;
+pub use crate::db::bind::{Binds, bound};
+pub use crate::db::statements::SessionSql;
+pub use crate::db::watch::{Baseline, Sighting};
+pub use crate::result::schema::row as row_schema;
+pub use crate::result::{Encoder, types};
 
-/// A running statement. Each item is a row that went into the encoder.
-pub type Rows<'a> = futures_util::stream::BoxStream<'a, Result<()>>;
+pub type Name = Cow<'static, str>;
 
-/// A tool's function. It returns a stream because an `async fn` for each tool is slow to compile.
-pub type Statement =
-    for<'a> fn(&'a mut PgConnection, Binds<'_>, &'a mut Encoder<'_>) -> Result<Rows<'a>>;
-
-/// A compiled project. Its descriptions are JSON, which rustc takes faster than the same as code.
-pub struct Project {
-    pub name: &'static str,
-    pub version: &'static str,
-    /// A [`tallygate_spec::Session`].
-    pub session: &'static str,
-    /// A [`tallygate_spec::Schema`].
-    pub schema: &'static str,
-    pub tools: &'static [Registration],
-}
-
-pub struct Registration {
-    /// A [`tallygate_spec::Tool`].
-    pub spec: &'static str,
-    /// A [`tallygate_spec::Assumptions`].
-    pub assumptions: &'static str,
-    pub statement: Statement,
+/// The schema of a tool's `Arguments`, as `tools/list` shows it.
+pub fn arguments_schema(project: &Project, registration: &Registration) -> Schema {
+    let described = || {
+        let session = serde_json::from_str(project.session)?;
+        let zone = crate::call::registry::zone(&session)?;
+        anyhow::Ok(crate::input_schema(
+            &serde_json::from_str(registration.spec)?,
+            &zone,
+        ))
+    };
+    described().expect("the compiler has checked both").into()
 }

@@ -21,7 +21,9 @@ async fn session(server: &Server, setup: &str) -> PgConnection {
         time_zone: ZONE.into(),
         ..Session::default()
     };
-    catalog::apply_session(&mut conn, &session).await.unwrap();
+    tallygate_cli::target::apply_session(&mut conn, &session)
+        .await
+        .unwrap();
     conn
 }
 
@@ -46,7 +48,9 @@ fn encode(ty: &str, text: &str) -> String {
     let tool = tool(json!([]), ty, json!([]));
     let layout = Layout::new(&tool, None).unwrap();
     let mut encoder = Encoder::new(&tool, &layout);
-    encoder.push(&[Cell::Text(text)], None).expect(text);
+    encoder
+        .push_cells(vec![Cell::Text(String::from(text))], None)
+        .expect(text);
     let json = encoder.finish().json;
     json[r#"{"rows":[{"v":"#.len()..json.rfind(r#"}],"truncated""#).unwrap()].to_owned()
 }

@@ -21,12 +21,15 @@ fn encode(tool: &Tool, guard_counts: Option<[i64; 2]>, names: &[&str]) -> (Encod
     let mut encoder = Encoder::new(tool, &layout);
     if let Some(counts) = guard_counts {
         encoder
-            .push(&[Cell::Null, Cell::Null], Some(counts.to_vec()))
+            .push_cells(vec![Cell::Null, Cell::Null], Some(counts.to_vec()))
             .unwrap();
     }
     for name in names {
         encoder
-            .push(&[Cell::Text(name), Cell::Text("-1.50")], None)
+            .push_cells(
+                vec![Cell::Text((*name).into()), Cell::Text("-1.50".into())],
+                None,
+            )
             .unwrap();
     }
     let result = encoder.finish();
@@ -165,15 +168,17 @@ fn encode_approximate(status: Option<[i64; 3]>, name: &str) -> Encoded {
     let mut encoder = Encoder::new(&tool, &layout);
     #[rustfmt::skip]
     let [combined, whole, blank] = [
-        [Null, Text("58000"), Integer(11), Null, Null, Text("36000"), Null],
-        [Text(name), Text("-61400"), Integer(214), Text("1.04"), Integer(9), Text("1900"), Text("5")],
-        [Text("Legal"), Null, Integer(6), Null, Integer(0), Text("70000"), Text("5")],
+        [Null, Text("58000".into()), Integer(11), Null, Null, Text("36000".into()), Null],
+        [Text(name.into()), Text("-61400".into()), Integer(214), Text("1.04".into()), Integer(9), Text("1900".into()), Text("5".into())],
+        [Text("Legal".into()), Null, Integer(6), Null, Integer(0), Text("70000".into()), Text("5".into())],
     ];
     if let Some(counts) = status {
-        encoder.push(&combined, Some(counts.to_vec())).unwrap();
+        encoder
+            .push_cells(combined.to_vec(), Some(counts.to_vec()))
+            .unwrap();
     }
-    encoder.push(&whole, None).unwrap();
-    encoder.push(&blank, None).unwrap();
+    encoder.push_cells(whole.to_vec(), None).unwrap();
+    encoder.push_cells(blank.to_vec(), None).unwrap();
     encoder.finish()
 }
 
@@ -195,8 +200,12 @@ fn a_figure_without_its_margin_fails_the_call() {
     let mut tool = tool(1);
     tool.columns[1].accuracy = Accuracy::Margin;
     let layout = Layout::new(&tool, None).unwrap();
-    let cells = [Cell::Null, Cell::Text("1"), Cell::Null];
-    assert!(Encoder::new(&tool, &layout).push(&cells, None).is_err());
+    let cells = [Cell::Null, Cell::Text("1".into()), Cell::Null];
+    assert!(
+        Encoder::new(&tool, &layout)
+            .push_cells(cells.to_vec(), None)
+            .is_err()
+    );
 }
 
 #[test]
@@ -227,8 +236,8 @@ fn the_combined_groups_count_towards_the_size_limit() {
         let (total, name) = ("9".repeat(digits), "x".repeat(70_000));
         let mut encoder = Encoder::new(&tool, &layout);
         let status = Some(vec![2, 0, 2]);
-        (encoder.push(&[Cell::Null, Cell::Text(&total)], status)).unwrap();
-        (encoder.push(&[Cell::Text(&name), Cell::Null], None)).unwrap();
+        (encoder.push_cells(vec![Cell::Null, Cell::Text(total.clone())], status)).unwrap();
+        (encoder.push_cells(vec![Cell::Text(name.clone()), Cell::Null], None)).unwrap();
         let result = encoder.finish();
         assert_eq!((result.rows, result.combined_groups), (rows, groups));
         assert_eq!(result.json.contains("small_groups_combined"), groups > 0);

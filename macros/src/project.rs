@@ -1,51 +1,60 @@
-//! A project's `main`, and the registration of each tool.
+//! The module `tools`, with a module for each tool and the `PROJECT` that registers them.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use serde::Serialize;
-use tallygate_compiler::Compiled;
-use tallygate_spec::Assumptions;
+use syn::Ident;
+use tallygate_compiler::{Compiled, Extent, settings_sql};
+use tallygate_spec::{Assumptions, Limits};
 
 use crate::tool;
 
 pub(crate) fn expand(compiled: &Compiled, assumptions: &[Assumptions]) -> TokenStream {
-    // With a prefix, since a tool may be called `self` or `type`.
-    let modules: Vec<_> = compiled
-        .tools
-        .iter()
-        .map(|tool| format_ident!("tool_{}", tool.spec().name))
-        .collect();
-    let bodies = compiled
-        .tools
-        .iter()
-        .map(|tool| tool::expand(tool.spec(), tool.sql()));
-    let specs = compiled.tools.iter().map(|tool| json(tool.spec()));
-    let assumptions = assumptions.iter().map(json);
+    let specs = || compiled.tools.iter().map(|tool| tool.spec());
+    let modules = Vec::from_iter(specs().map(|spec| module(&spec.name, compiled)));
+    let descriptions = specs().map(|spec| &spec.description);
+    let bodies =
+        (compiled.tools.iter().zip(assumptions)).map(|(tool, own)| tool::expand(tool, own));
     let (session, schema) = (json(&compiled.session), json(&compiled.schema));
+    let settings = |extent| settings_sql(&compiled.session, Some(Limits::of(specs())), extent);
+    let connect = settings(Extent::OwnProcess);
+    // At a stricter level, the drift check would see the catalog as it was before the statement.
+    let begin = format!(
+        "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;\n{}",
+        settings(Extent::Transaction)
+    );
     quote! {
-        #[allow(non_snake_case)]
-        mod tools {
-            #(pub mod #modules { #bodies })*
-        }
+        /// The tools in `queries/`.
+        #[allow(dead_code, non_snake_case)]
+        pub mod tools {
+            #(#[doc = #descriptions] pub mod #modules { #bodies })*
 
-        #[global_allocator]
-        static ALLOCATOR: ::tallygate::generated::MiMalloc = ::tallygate::generated::MiMalloc;
-
-        fn main() -> ::std::process::ExitCode {
-            use ::tallygate::generated;
-
-            static PROJECT: generated::Project = generated::Project {
+            /// All of them, for a gateway or a `tallygate::Client`.
+            pub static PROJECT: ::tallygate::generated::Project = ::tallygate::generated::Project {
                 name: ::core::env!("CARGO_PKG_NAME"),
                 version: ::core::env!("CARGO_PKG_VERSION"),
                 session: #session,
+                session_sql: ::tallygate::generated::SessionSql { connect: #connect, begin: #begin },
                 schema: #schema,
-                tools: &[#(generated::Registration { spec: #specs, assumptions: #assumptions, statement: tools::#modules::run }),*],
+                tools: &[#(self::#modules::REGISTRATION),*],
             };
-            generated::main(&PROJECT)
         }
     }
 }
 
-fn json(value: &impl Serialize) -> String {
+/// The tool's name, unless Rust does not take it. A tool called `type` gets `tool_type`.
+fn module(name: &str, compiled: &Compiled) -> Ident {
+    // syn does not know the newest keyword.
+    let own = syn::parse_str(name).ok().filter(|_| name != "gen");
+    own.unwrap_or_else(|| {
+        let mut other = format!("tool_{name}");
+        while compiled.tools.iter().any(|tool| tool.spec().name == other) {
+            other.push('_');
+        }
+        format_ident!("{other}")
+    })
+}
+
+pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("a spec's maps all have string keys")
 }

@@ -8,6 +8,8 @@ mod assumptions;
 mod boundary;
 mod chart;
 mod decimal;
+mod kind;
+mod limits;
 mod literal;
 mod param;
 mod roles;
@@ -20,6 +22,8 @@ pub use arguments::{Arguments, InvalidArguments, MAX_ITEMS, validate};
 pub use assumptions::{Assumptions, Constraint, FunctionName};
 pub use chart::{Chart, ChartKind, Scale};
 pub use decimal::Decimal;
+pub use kind::Kind;
+pub use limits::Limits;
 pub use param::{Boundary, Edge, Grain, Param, ParamType, Scalar};
 pub use roles::{ROLE_RULE, Roles, parse_roles};
 pub use schema::{
@@ -28,3 +32,7 @@ pub use schema::{
 pub use session::Session;
 pub use tool::{Accuracy, Column, Guard, GuardKind, Mask, Tool, Wire, columns_read};
 pub use value::{Interval, Value};
+
+/// A `SELECT` of one text, which changes when the objects in the step `watched (schemas, names)` do.
+/// Each tool's statement has it, and so has the gateway's reading of the catalog.
+pub const FINGERPRINT: &str = include_str!("fingerprint.sql");

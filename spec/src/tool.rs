@@ -4,7 +4,7 @@
 //! `reads_catalog` is set it binds one more, a `text[]` of the `schema.name`s that may be listed,
 //! or NULL for all that the policy lists.
 //!
-//! It returns each of `columns` in order under the alias `"FIELD?: _"`, and at most `max_rows + 1`
+//! It returns each of `columns` in order under the name of its `field`, and at most `max_rows + 1`
 //! rows of data. Then comes one `text` column, in [`Column::margin_field`], for each column that has
 //! an [`Accuracy::Margin`]. It holds a plain decimal, which is whole for a column of integers.
 //!
@@ -15,6 +15,11 @@
 //! If some column is [`Column::combined`], that array has one more item: how many withheld groups
 //! `small_groups_combined` holds. Where this is above zero, those columns and their margins hold the
 //! combined figures in the status row. Otherwise the result has no `small_groups_combined`.
+//!
+//! A gateway sends that statement together with the drift check. This binds three more values: the
+//! watched schemas and names, and the write marker that was last seen. It adds the column
+//! [`Tool::CATALOG_FIELD`], which is NULL but in one more row. There it has the present marker, and
+//! then the [`crate::FINGERPRINT`] if the marker is new. The marker is empty on a replica.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -44,12 +49,13 @@ pub struct Tool {
     /// Each table that the statement reads, with the columns that it reads there.
     pub reads: Vec<(TableName, Vec<String>)>,
     pub reads_catalog: bool,
-    /// The SHA-256 of the statement, in hex, as in its file name in `.sqlx`.
+    /// The SHA-256 of the statement that is sent, in hex, as in its file name in `.sqlx`.
     pub sql_hash: String,
 }
 
 impl Tool {
     pub const GUARDS_FIELD: &str = "tallygate_guards";
+    pub const CATALOG_FIELD: &str = "tallygate_catalog";
 }
 
 /// Merges the `reads` of several tools, to each table once with all its columns.
@@ -118,6 +124,19 @@ pub enum Wire {
     Int8,
     /// `text` that holds what psql would show, arrays included, under the session's settings.
     Text,
+}
+
+impl Wire {
+    /// PostgreSQL's name for the type.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::Int2 => "int2",
+            Self::Int4 => "int4",
+            Self::Int8 => "int8",
+            Self::Text => "text",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

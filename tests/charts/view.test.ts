@@ -11,7 +11,7 @@ import {
   type McpUiStyles,
   RESOURCE_MIME_TYPE,
 } from "@modelcontextprotocol/ext-apps/app-bridge";
-import type { Spec } from "../../gateway/src/chart/view/series.js";
+import type { Spec } from "../../gateway/src/serve/chart/view/series.js";
 import { launch, type Setting, View } from "./view.js";
 import { approximating, dayOf, simpleSpec, specOf, textOf, WITHHELD } from "./written.js";
 

@@ -1,6 +1,6 @@
 // Tools and results that the demo cannot give.
 
-import type { Spec } from "../../gateway/src/chart/view/series.js";
+import type { Spec } from "../../gateway/src/serve/chart/view/series.js";
 
 export type Scale = Spec["columns"][number]["scale"];
 

@@ -134,15 +134,17 @@ impl<'a> Query<'a> {
         for row in &rows {
             let mut cells = Vec::new();
             for (at, column) in columns.iter().enumerate() {
-                cells.push(match (row.try_get_unchecked(at)?, column.wire()) {
-                    (None, _) => Cell::Null,
-                    (Some(text), Wire::Text) => Cell::Text(text),
-                    (Some(text), Wire::Bool) => Cell::Bool(text == "t"),
-                    (Some(text), _) => Cell::Integer(text.parse()?),
-                });
+                cells.push(
+                    match (row.try_get_unchecked::<Option<&str>, _>(at)?, column.wire()) {
+                        (None, _) => Cell::Null,
+                        (Some(text), Wire::Text) => Cell::Text(String::from(text)),
+                        (Some(text), Wire::Bool) => Cell::Bool(text == "t"),
+                        (Some(text), _) => Cell::Integer(text.parse()?),
+                    },
+                );
             }
             let mut encoder = Encoder::new(&plain, &layout);
-            encoder.push(&cells, None)?;
+            encoder.push_cells(cells, None)?;
             decoded.extend(Answer::decode(&plain, &encoder.finish())?.rows);
         }
         Ok(decoded)

@@ -5,7 +5,6 @@ use sqlx::{
     AssertSqlSafe, Column, Executor, PgConnection, Result, Row, SqlSafeStr, Statement, TypeInfo,
 };
 use tallygate::db::bind::Binds;
-use tallygate::db::catalog;
 use tallygate::spec::{Accuracy, Arguments, PgType, Schema, Tool, Wire};
 use tallygate_cli::describe;
 use tallygate_cli::throwaway::Database;
@@ -38,7 +37,7 @@ impl Session {
             .iter_mut()
             .flat_map(|table| &mut table.columns);
         columns.for_each(|column| column.not_null |= world.claims_not_null);
-        catalog::apply_session(connection, &project.session(&schema))
+        tallygate_cli::target::apply_session(connection, &project.session(&schema))
             .await
             .unwrap();
         // With it, PostgreSQL 18.6 missorts the reference for a ROLLUP over a self-join.

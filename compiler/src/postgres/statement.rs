@@ -188,9 +188,7 @@ impl Statement {
 
 impl Row {
     fn items(&self, columns: &[Column], counts: Option<Expr>) -> Vec<Item> {
-        let field = |value: Option<Expr>, field: &str| {
-            item(value.unwrap_or_else(null), &format!("{field}?: _"))
-        };
+        let field = |value: Option<Expr>, field: &str| item(value.unwrap_or_else(null), field);
         let both = || self.values.iter().zip(columns);
         let values = both().map(|([value, _], column)| {
             field(

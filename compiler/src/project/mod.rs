@@ -386,6 +386,6 @@ impl Project {
         let text = fs::read(self.root.join(Self::CACHE).join(tool.cache_file()));
         text.ok()
             .and_then(|text| serde_json::from_slice::<Cached>(&text).ok())
-            .is_some_and(|cached| cached.query == tool.sql())
+            .is_some_and(|cached| cached.query == tool.sent_sql())
     }
 }

@@ -31,18 +31,7 @@ impl Binds<'_> {
     pub fn to_dynamic(self, tool: &Tool) -> sqlx::Result<PgArguments> {
         let mut out = PgArguments::default();
         for (index, param) in tool.params.iter().enumerate() {
-            let add = match param.ty.scalar.bound_as() {
-                "bool" => Self::add::<bool>,
-                "int2" => Self::add::<i16>,
-                "int4" => Self::add::<i32>,
-                "int8" => Self::add::<i64>,
-                "float4" => Self::add::<f32>,
-                "float8" => Self::add::<f64>,
-                "date" => Self::add::<Date>,
-                "timestamp" => Self::add::<Timestamp>,
-                "timestamptz" => Self::add::<Timestamptz>,
-                _ => Self::add::<String>,
-            };
+            let add = adder(param.ty.scalar.bound_as());
             add(self, index, &param.ty, &mut out).map_err(sqlx::Error::Encode)?;
         }
         if tool.reads_catalog {
@@ -61,6 +50,30 @@ impl Binds<'_> {
             out.add(self.get::<Option<T>>(index)?)
         }
     }
+}
+
+type Adder<'a> = fn(Binds<'a>, usize, &ParamType, &mut PgArguments) -> Result<(), BoxDynError>;
+
+macro_rules! bound_types {
+    ($($name:ident = $ty:ty),*) => {
+        /// The Rust type for each type that a statement binds or returns, under PostgreSQL's name for it.
+        #[allow(non_camel_case_types)]
+        pub mod bound {
+            $(pub type $name = $ty;)*
+        }
+
+        fn adder<'a>(name: &str) -> Adder<'a> {
+            match name {
+                $(stringify!($name) => Binds::add::<bound::$name>,)*
+                _ => unreachable!("no parameter is bound as {name}"),
+            }
+        }
+    };
+}
+
+bound_types! {
+    bool = std::primitive::bool, int2 = i16, int4 = i32, int8 = i64, float4 = f32, float8 = f64, text = String,
+    date = super::Date, timestamp = super::Timestamp, timestamptz = super::Timestamptz
 }
 
 /// A Rust type that an argument can be bound as.
@@ -109,7 +122,7 @@ macro_rules! from_variant {
 from_variant!(Bool => bool, Int2 => i16, Int4 => i32, Int8 => i64, Float4 => f32, Float8 => f64);
 from_variant!(Date => Date, Timestamp => Timestamp, Timestamptz => Timestamptz);
 
-/// sqlx has no mapping for jiff, and these three are plain counts on the wire.
+/// sqlx has no mapping for jiff, `jiff-sqlx` is for jiff 0.2, and these three are plain counts on the wire.
 macro_rules! counted_type {
     ($(#[$doc:meta])* $name:ident($count:ty), $oid:literal, $array_oid:literal) => {
         $(#[$doc])*

@@ -1,12 +1,13 @@
 //! What a database holds. `prepare` records it, and the gateway compares it with that record.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use sqlx::PgConnection;
 use tallygate_spec::{FunctionName, Schema, Session, TableName};
 
-use super::statements::{self, Extent};
+use super::statements;
 use super::views;
 
 /// `WITH` steps, each after a comma. `mention` has the objects that each function's body may use.
@@ -20,6 +21,8 @@ pub struct Wanted<'a> {
     pub functions: Vec<&'a FunctionName>,
     /// As in [`Session::policy_path`].
     pub policy_path: &'a [String],
+    /// What an earlier reading watched.
+    pub still_watched: Option<&'a Watched>,
 }
 
 /// Only `schema` is for the lock. The rest depends on the role, or on more than the policy lists.
@@ -41,7 +44,7 @@ pub struct Found {
     /// A function's body names these, and may not read them.
     pub(crate) unreadable: Vec<Reached>,
     pub(crate) role: String,
-    pub(crate) watched: Watched,
+    pub(crate) watched: Arc<Watched>,
 }
 
 #[derive(Deserialize)]
@@ -63,10 +66,10 @@ pub(crate) struct Reached {
 
 /// Nothing that was found can change unless the fingerprint of the objects with these names does.
 #[derive(Deserialize)]
-pub(crate) struct Watched {
-    pub schemas: Vec<String>,
-    pub names: Vec<String>,
-    pub fingerprint: String,
+pub struct Watched {
+    pub(crate) schemas: Vec<String>,
+    pub(crate) names: Vec<String>,
+    pub(crate) fingerprint: String,
 }
 
 impl Found {
@@ -95,6 +98,16 @@ pub async fn relations(conn: &mut PgConnection) -> sqlx::Result<Vec<TableName>> 
 
 /// Describes those that exist, whatever the session's settings or the data.
 pub async fn read(conn: &mut PgConnection, wanted: &Wanted<'_>) -> sqlx::Result<Found> {
+    let mut transaction = statements::begin_settled(conn).await?;
+    let found = read_settled(&mut transaction, wanted).await?;
+    transaction.rollback().await.map(|()| found)
+}
+
+/// The same, in a transaction that has been given [its settings](statements::settle).
+pub(super) async fn read_settled(
+    conn: &mut PgConnection,
+    wanted: &Wanted<'_>,
+) -> sqlx::Result<Found> {
     let json = statements::catalog(conn, wanted).await?;
     let mut found: Found =
         serde_json::from_str(&json).map_err(|error| sqlx::Error::Decode(error.into()))?;
@@ -121,13 +134,4 @@ pub async fn schema(conn: &mut PgConnection, tables: &[TableName]) -> sqlx::Resu
         ..Wanted::default()
     };
     Ok(read(conn, &wanted).await?.schema)
-}
-
-/// Gives a connection the settings that every tool's statement assumes, and makes it read-only.
-///
-/// That includes `plan_cache_mode = force_custom_plan`, so set any other mode afterwards.
-pub async fn apply_session(conn: &mut PgConnection, session: &Session) -> sqlx::Result<()> {
-    statements::configure(conn, session, None, None, Extent::Session)
-        .await
-        .map(drop)
 }

@@ -33,6 +33,19 @@ pub enum Obstacle {
     UnusableSchema { schema: String, role: String },
 }
 
+impl<'a> Wanted<'a> {
+    /// All that these tools of one project want.
+    pub(crate) fn by(tools: impl Iterator<Item = Checked<'a>>) -> Self {
+        let mut all = Self::default();
+        for own in tools.map(Checked::wanted) {
+            all.tables.extend(own.tables);
+            all.functions.extend(own.functions);
+            all.policy_path = own.policy_path;
+        }
+        all
+    }
+}
+
 impl<'a> Checked<'a> {
     pub fn wanted(self) -> Wanted<'a> {
         let constrained = self.assumptions.constraints.iter().map(|(table, _)| table);
@@ -41,6 +54,7 @@ impl<'a> Checked<'a> {
             tables: read.chain(constrained).collect(),
             functions: self.assumptions.functions.iter().collect(),
             policy_path: &self.session.policy_path,
+            still_watched: None,
         }
     }
 
@@ -60,7 +74,7 @@ impl<'a> Checked<'a> {
     }
 
     /// Its tables and its functions, each with its key in [`Schema::bodies`].
-    pub(crate) fn roots(self) -> impl Iterator<Item = (String, Option<&'a TableName>)> {
+    fn roots(self) -> impl Iterator<Item = (String, Option<&'a TableName>)> {
         let tables = (self.tool.reads.iter()).map(|(name, _)| (name.to_string(), Some(name)));
         let functions = self.assumptions.functions.iter();
         tables.chain(functions.map(|name| (format!("{name}()"), None)))
@@ -173,9 +187,14 @@ impl<'a> Checked<'a> {
         })
     }
 
+    /// Whether its statement may run a function of the database's own, or a row policy.
+    pub(crate) fn runs_bodies(self) -> bool {
+        !self.assumptions.row_security.is_empty()
+            || (self.roots()).any(|(root, _)| self.schema.bodies.contains_key(&root))
+    }
+
     fn unusable_schema(self, found: &Found) -> Option<Obstacle> {
-        let runs_bodies = !self.assumptions.row_security.is_empty()
-            || (self.roots()).any(|(root, _)| self.schema.bodies.contains_key(&root));
+        let runs_bodies = self.runs_bodies();
         let has_its_type = |schema: &str| {
             self.tool.reads.iter().any(|(table, read)| {
                 let mut columns = read

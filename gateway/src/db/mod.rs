@@ -4,6 +4,7 @@ pub mod bind;
 pub mod catalog;
 pub(crate) mod connection;
 pub mod drift;
+pub(crate) mod host;
 pub(crate) mod pace;
 mod parameters;
 mod password_file;
@@ -16,8 +17,8 @@ pub(crate) mod url;
 mod views;
 pub(crate) mod watch;
 
-pub use connection::{Backend, limit, terminate};
+pub use connection::{Backend, terminate};
 pub(crate) use parameters::Parameters;
 pub use servers::{Server, Servers};
-pub use statements::Limits;
+
 pub use unreachable::Unreachable;

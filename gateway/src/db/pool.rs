@@ -1,4 +1,4 @@
-//! Connections: made on first use, reused without a ping, and never left running a query.
+//! Connections: kept between calls, reused without a ping, and never left running a query.
 //!
 //! Each server process holds a slot from before it is started until it is gone, so their number stays
 //! within the limit however callers come and go. sqlx's own pool does not see to that, and it pings on
@@ -9,14 +9,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
-use super::connection::{Connection, Scope, Target, terminate};
+use super::connection::{Connection, Doubt, Target, terminate};
 use super::{Backend, Server, Unreachable};
 
-/// Firewalls drop idle connections silently, and a call on one would wait out its whole time limit.
-const MAX_IDLE: Duration = Duration::from_secs(60);
+/// An assistant may pause for half an hour, and its next call should find a connection.
+const MAX_IDLE: Duration = Duration::from_secs(35 * 60);
+/// For the others, which only a burst of calls needs.
+const MAX_IDLE_SPARE: Duration = Duration::from_secs(60);
 /// How long closing may wait for abandoned queries to be stopped.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a server that had no room is left alone.
@@ -26,13 +28,16 @@ pub(crate) struct Pool {
     pub target: Target,
     /// How many connections calls may have. One more is kept for stopping abandoned queries.
     pub size: usize,
+    /// The same, or the role's `CONNECTION LIMIT` if that is lower.
+    room: AtomicUsize,
     slots: Arc<Semaphore>,
     /// The most recently used comes last. These hold no slot, but none is made while one is here.
-    idle: Mutex<Vec<(Connection, Instant)>>,
+    idle: Mutex<Vec<Connection>>,
     returned: Notify,
     full_until: Mutex<Option<Instant>>,
     abandoned: Mutex<Vec<(Server, Backend, OwnedSemaphorePermit)>>,
-    is_stopping: tokio::sync::Mutex<()>,
+    /// Whoever holds it may open the one more.
+    spare: tokio::sync::Mutex<()>,
     tasks: TaskTracker,
     leased: AtomicUsize,
 }
@@ -44,18 +49,25 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Pool {
     /// `max_connections` is at least two.
     pub(crate) fn new(target: Target, max_connections: usize) -> Arc<Self> {
+        let size = max_connections - 1;
         Arc::new(Self {
             target,
-            size: max_connections - 1,
-            slots: Arc::new(Semaphore::new(max_connections - 1)),
+            size,
+            room: size.into(),
+            slots: Arc::new(Semaphore::new(size)),
             idle: Mutex::default(),
             returned: Notify::new(),
             full_until: Mutex::default(),
             abandoned: Mutex::default(),
-            is_stopping: Default::default(),
+            spare: Default::default(),
             tasks: TaskTracker::new(),
             leased: AtomicUsize::new(0),
         })
+    }
+
+    /// How many connections calls can have, as far as is known.
+    pub(crate) fn room(&self) -> usize {
+        self.room.load(Relaxed)
     }
 
     /// Waits for a slot, and under a role's `CONNECTION LIMIT` for a connection too.
@@ -71,22 +83,29 @@ impl Pool {
                 let _ = timeout_at(until, self.returned.notified()).await;
                 continue;
             }
-            // In a task of its own, so that a caller who leaves does not cut the handshake short.
+            // In a task of its own, so that the handshake ends even if nobody waits for it.
             let pool = Arc::clone(self);
             let connecting = tokio::spawn(async move {
                 match pool.target.connect().await {
-                    Ok(connection) => Ok(pool.lend(connection, slot, false)),
+                    Ok(connection) => {
+                        let limit = connection.role_limit.unwrap_or(pool.size);
+                        pool.room.store(limit.clamp(1, pool.size), Relaxed);
+                        Ok(pool.lend(connection, slot, false))
+                    }
                     Err(failure) => Err((failure, slot)),
                 }
             });
-            match connecting.await.expect("connecting does not panic") {
+            let connected = tokio::select! {
+                biased;
+                connected = connecting => connected.expect("connecting does not panic"),
+                lease = self.next_returned() => return Ok(lease),
+            };
+            match connected {
                 Ok(lease) => return Ok(lease),
                 Err((failure, own)) if failure.is_full() => {
                     slot = own;
-                    if locked(&self.full_until)
-                        .replace(Instant::now() + WHEN_FULL)
-                        .is_none()
-                    {
+                    let before = locked(&self.full_until).replace(Instant::now() + WHEN_FULL);
+                    if before.is_none() {
                         tracing::warn!(cause = ?failure.to_string(), "calls wait for a connection");
                     }
                 }
@@ -95,10 +114,25 @@ impl Pool {
         }
     }
 
+    /// A connection that another call gives back is often there sooner than a new one.
+    async fn next_returned(self: &Arc<Self>) -> Lease {
+        loop {
+            self.returned.notified().await;
+            if let Ok(slot) = Arc::clone(&self.slots).try_acquire_owned()
+                && let Some(connection) = self.take_idle()
+            {
+                return self.lend(connection, slot, true);
+            }
+        }
+    }
+
     fn take_idle(&self) -> Option<Connection> {
         let mut idle = locked(&self.idle);
-        idle.retain(|(_, since)| since.elapsed() < MAX_IDLE);
-        idle.pop().map(|(connection, _)| connection)
+        let latest = idle.pop();
+        let stale = idle.partition_point(|own| own.idle_for() > MAX_IDLE_SPARE);
+        idle.drain(..stale)
+            .for_each(|own| _ = self.tasks.spawn(own.close()));
+        latest.filter(|connection| connection.idle_for() < MAX_IDLE)
     }
 
     fn lend(
@@ -116,6 +150,22 @@ impl Pool {
         }
     }
 
+    /// Ends only if a doubted connection stays silent, and its server process has heard nothing.
+    pub(crate) async fn until_lost(self: &Arc<Self>, doubt: Option<Doubt>) {
+        if let Some(doubt) = doubt {
+            sleep(doubt.silence).await;
+            let pool = Arc::clone(self);
+            let asking = tokio::spawn(async move {
+                let _spare = pool.spare.lock().await;
+                doubt.is_lost().await
+            });
+            if let Ok(Ok(true)) = asking.await {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
     /// How many connections are in use, and how many are idle.
     pub(crate) fn connections(&self) -> [usize; 2] {
         [self.leased.load(Relaxed), locked(&self.idle).len()]
@@ -126,13 +176,18 @@ impl Pool {
         locked(&self.idle).clear();
     }
 
-    /// Waits for abandoned queries to be stopped, and says goodbye on the idle connections.
+    /// Waits for transactions to end and abandoned queries to be stopped, and then says goodbye on the
+    /// idle connections.
     pub(crate) async fn close(&self) {
-        for (idle, _) in locked(&self.idle).drain(..) {
-            self.tasks.spawn(idle.close());
-        }
         self.tasks.close();
-        if timeout(CLOSE_TIMEOUT, self.tasks.wait()).await.is_err() {
+        let closing = async {
+            self.tasks.wait().await;
+            let idle = std::mem::take(&mut *locked(&self.idle));
+            for connection in idle {
+                let _ = connection.close().await;
+            }
+        };
+        if timeout(CLOSE_TIMEOUT, closing).await.is_err() {
             tracing::warn!(
                 "the database did not answer in time; a query may run on until its time limit"
             );
@@ -141,7 +196,7 @@ impl Pool {
 
     /// All that are waiting are stopped over one connection.
     async fn stop_abandoned(self: Arc<Self>) {
-        let _alone = self.is_stopping.lock().await;
+        let _spare = self.spare.lock().await;
         let mut waiting = std::mem::take(&mut *locked(&self.abandoned));
         waiting.sort_by_key(|(server, ..)| server.place);
         for together in waiting.chunk_by(|(a, ..), (b, ..)| a.place == b.place) {
@@ -164,21 +219,29 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
-    pub(crate) async fn scope(&mut self) -> sqlx::Result<Scope<'_>> {
+    /// The connection counts as busy from now until it is released.
+    pub(crate) fn connection(&mut self) -> &mut Connection {
         self.is_busy = true;
-        let (connection, _) = self.held.as_mut().expect("it holds one until it ends");
-        connection.scope(&self.pool.target).await
+        &mut self.held.as_mut().expect("it holds one until it ends").0
     }
 
-    pub(crate) async fn cache_plans(&mut self, wanted: bool) -> sqlx::Result<()> {
-        self.is_busy = true;
-        let (connection, _) = self.held.as_mut().expect("it holds one until it ends");
-        connection.cache_plans(wanted).await
-    }
-
-    /// Returns a connection that has finished its work.
+    /// Returns a connection that has finished its work. The reply does not wait for its transaction to end.
     pub(crate) fn release(mut self) {
-        self.is_busy = false;
+        let (is_open, tasks) = (
+            self.connection().is_in_transaction(),
+            self.pool.tasks.clone(),
+        );
+        if !is_open {
+            self.connection().rest();
+            self.is_busy = false;
+            return;
+        }
+        tasks.spawn(async move {
+            let patience = self.connection().server.patience;
+            if let Ok(Ok(())) = timeout(patience, self.connection().end()).await {
+                self.release();
+            }
+        });
     }
 
     /// Drops a connection that is already lost.
@@ -195,7 +258,8 @@ impl Drop for Lease {
             return;
         };
         if !self.is_busy {
-            locked(&pool.idle).push((connection, Instant::now()));
+            locked(&pool.idle).push(connection);
+            drop(slot);
             pool.returned.notify_one();
         } else if let Some((server, backend)) = connection.abandon() {
             locked(&pool.abandoned).push((server, backend, slot));

@@ -1,5 +1,5 @@
 -- The second part: all that those tables, and the functions that $3 and $4 name, may read or run.
--- $5 is the policy's search path.
+-- $5 is the policy's search path. The schemas in $6 and the names in $7 are watched whatever is found.
 , own_path (schema) AS (
     SELECT coalesce(nullif(coalesce(replace(m[1], '""', '"'), lower(m[2])), '$user'), current_user)::name
     FROM pg_settings, regexp_matches(reset_val, '"((?:[^"]|"")*)"|([^,\s]+)', 'g') m
@@ -117,7 +117,11 @@
 ), named (schemas, names) AS (
     SELECT $1::name[] || $3::name[] || $5::name[] || ARRAY(SELECT schema FROM own_path)
         || ARRAY(SELECT nspname FROM extension_schema), $2::name[] || $4::name[]
+    UNION ALL SELECT $6::name[], $7::name[]
     UNION ALL SELECT ARRAY[nspname], ARRAY[relname] FROM relation
+    -- A partition cannot lose a `NOT NULL` that its parent has, but any other child can.
+    UNION ALL SELECT ARRAY[n.nspname], ARRAY[c.relname]
+    FROM part p JOIN pg_class c ON c.oid = p.oid AND NOT c.relispartition JOIN pg_namespace n ON n.oid = c.relnamespace
     UNION ALL SELECT ARRAY[n.nspname] || b.schemas, ARRAY[p.proname] || b.words
     FROM reach r JOIN pg_proc p ON (p.tableoid, p.oid) = (r.class::oid, r.id)
     JOIN pg_namespace n ON n.oid = p.pronamespace

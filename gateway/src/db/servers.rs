@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::tls::{self, Distance};
 use super::{Parameters, Unreachable, password_file, statements};
-use crate::host::is_loopback;
+use crate::db::host::is_loopback;
 
 /// For each server, unless the URL has `connect_timeout`.
 const PATIENCE: Duration = Duration::from_secs(5);

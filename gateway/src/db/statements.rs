@@ -6,69 +6,78 @@
 use std::time::Duration;
 
 use sqlx::{Connection, PgConnection, PgTransaction, Result, Row, query_as, query_scalar};
-use tallygate_spec::{Session, quote_name};
+use tallygate_spec::FINGERPRINT;
 
 use super::Backend;
-use super::catalog::{Wanted, Watched};
+use super::catalog::Wanted;
 
-/// What the server enforces by itself, even if the gateway is gone. A role's lower limits stay.
+/// These decide how names resolve while the catalog is read, and how a view's definition is printed.
+const CATALOG_SETTINGS: &str = "
+    SET LOCAL search_path = pg_catalog; SET LOCAL quote_all_identifiers = off;
+    SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, MDY';
+    SET LOCAL IntervalStyle = postgres; SET LOCAL standard_conforming_strings = on;
+    SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex;
+    SET LOCAL lc_monetary = 'C'; SET LOCAL jit = off";
+
+/// The statements that pin a project's settings. They are written at build time, with no parameter,
+/// so that each takes one round trip and any pooler passes it on whole.
 #[derive(Clone, Copy)]
-pub struct Limits {
-    pub statement: Duration,
-    pub lock: Duration,
+pub struct SessionSql {
+    /// For the session, unless the server process is a pooler's.
+    pub connect: &'static str,
+    /// For a transaction, which it begins.
+    pub begin: &'static str,
 }
 
-/// How long settings last.
-#[derive(PartialEq, Eq)]
-pub(crate) enum Extent {
-    Session,
-    Transaction,
+pub(crate) struct Process {
+    pub backend: Backend,
+    /// It was started for this connection, and keeps the settings.
+    pub is_own: bool,
+    pub role_limit: Option<usize>,
 }
 
-/// The application name that the server process was started with. Sent as a simple query, which
-/// any pooler passes on whole, and which takes back the name that a pooler has set for us.
-pub(crate) async fn startup_name(conn: &mut PgConnection) -> Result<String> {
-    const SQL: &str =
-        "SELECT reset_val FROM pg_catalog.pg_settings WHERE name = 'application_name';
-        RESET application_name";
-    sqlx::raw_sql(SQL).fetch_one(conn).await?.try_get(0)
+/// Runs one of the statements of [`SessionSql`].
+pub(crate) async fn configure(conn: &mut PgConnection, sql: &'static str) -> Result<Process> {
+    let row = sqlx::raw_sql(sql).fetch_one(conn).await?;
+    let limit: Option<i32> = row.try_get(3)?;
+    Ok(Process {
+        backend: (row.try_get(0)?, row.try_get(1)?),
+        is_own: row.try_get(2)?,
+        role_limit: limit.and_then(|limit| limit.try_into().ok()),
+    })
 }
 
-/// Whether it is a standby, and whether the session is read-only. A simple query, like the one above.
+pub(crate) async fn rollback(conn: &mut PgConnection) -> Result<()> {
+    sqlx::raw_sql("ROLLBACK").execute(conn).await.map(drop)
+}
+
+/// A pooler that keeps track of prepared statements gives them names of its own. With any other, two
+/// clients that use one name would run each other's, so the one that this makes is taken away again.
+pub(crate) async fn pooler_keeps_statements(conn: &mut PgConnection) -> Result<bool> {
+    const SQL: &str = "
+        SELECT coalesce(pg_catalog.bool_and(NOT pg_catalog.starts_with(name, 'sqlx_')), false)
+        FROM pg_catalog.pg_prepared_statements WHERE statement = pg_catalog.current_query()";
+    let mut transaction = begin(conn).await?;
+    let keeps = match query_scalar(SQL).fetch_one(&mut *transaction).await {
+        // Another client has left a statement of the same name.
+        Err(sqlx::Error::Database(_)) => false,
+        keeps => keeps?,
+    };
+    if !keeps {
+        transaction.clear_cached_statements().await?;
+    }
+    transaction.rollback().await.map(|()| keeps)
+}
+
+/// Whether it is a standby, and whether the session is read-only. A simple query, which suits any pooler.
 pub(crate) async fn kind_of_server(conn: &mut PgConnection) -> Result<(bool, bool)> {
     const SQL: &str = "SELECT pg_catalog.pg_is_in_recovery(), pg_catalog.current_setting('transaction_read_only')::pg_catalog.bool";
     let row = sqlx::raw_sql(SQL).fetch_one(conn).await?;
     Ok((row.try_get(0)?, row.try_get(1)?))
 }
 
-/// At a stricter level, the drift check would see the catalog as it was before the statement.
 pub(crate) async fn begin(conn: &mut PgConnection) -> Result<PgTransaction<'_>> {
     conn.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY")
-        .await
-}
-
-/// Makes the session read-only and its output independent of the server's configuration.
-pub(crate) async fn configure(
-    conn: &mut PgConnection,
-    session: &Session,
-    limits: Option<Limits>,
-    name: Option<&str>,
-    extent: Extent,
-) -> Result<Backend> {
-    let path: Vec<_> = session.path().map(|schema| quote_name(schema)).collect();
-    let milliseconds =
-        |limit: Duration| i32::try_from(limit.as_millis()).unwrap_or(i32::MAX).max(1);
-    query_as(include_str!("configure.sql"))
-        .bind(&session.time_zone)
-        .bind(path.join(", "))
-        .bind(session.runs_bodies)
-        .bind((session.text_search.as_deref()).unwrap_or(Session::USUAL_TEXT_SEARCH))
-        .bind(limits.map(|limits| milliseconds(limits.statement)))
-        .bind(limits.map(|limits| milliseconds(limits.lock)))
-        .bind(name)
-        .bind(extent == Extent::Transaction)
-        .persistent(false)
-        .fetch_one(conn)
         .await
 }
 
@@ -99,23 +108,21 @@ pub(crate) async fn terminate(conn: &mut PgConnection, backends: &[Backend]) -> 
         .await
 }
 
-/// Text that changes when a transaction that wrote anything ends, or the server is another.
-/// A replica has none, since its snapshot can look the same after a commit.
-pub(crate) async fn write_marker(conn: &mut PgConnection) -> Result<Option<String>> {
+/// Whether one of the gateway's own server processes is there, and has done anything in the last `span`.
+pub(crate) async fn has_worked(
+    conn: &mut PgConnection,
+    (pid, started): &Backend,
+    span: Duration,
+) -> Result<bool> {
     const SQL: &str = "
-        SELECT CASE WHEN NOT pg_catalog.pg_is_in_recovery() THEN
-            pg_catalog.concat(pg_catalog.pg_current_snapshot(), pg_catalog.pg_postmaster_start_time()) END";
-    query_scalar(SQL).fetch_one(conn).await
-}
-
-pub(crate) async fn fingerprint(conn: &mut PgConnection, watched: &Watched) -> Result<String> {
-    const SQL: &str = concat!(
-        "WITH watched (schemas, names) AS (SELECT $1::pg_catalog.name[], $2::pg_catalog.name[])",
-        include_str!("fingerprint.sql"),
-    );
+        SELECT EXISTS (
+            SELECT FROM pg_catalog.pg_stat_get_activity($1)
+            WHERE extract(epoch FROM backend_start)::pg_catalog.text = $2 AND (state <> 'idle'
+                OR state_change > pg_catalog.now() - pg_catalog.make_interval(secs => $3)))";
     let query = query_scalar(SQL)
-        .bind(&watched.schemas)
-        .bind(&watched.names);
+        .bind(pid)
+        .bind(started)
+        .bind(span.as_secs_f64());
     query.fetch_one(conn).await
 }
 
@@ -128,21 +135,33 @@ pub(crate) async fn relations(conn: &mut PgConnection) -> Result<Vec<(String, St
     query_as(SQL).fetch_all(conn).await
 }
 
+/// Gives the present transaction the settings that [`catalog`] needs.
+pub(crate) async fn settle(conn: &mut PgConnection) -> Result<()> {
+    sqlx::raw_sql(CATALOG_SETTINGS)
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
+/// A new transaction, or a savepoint, with those settings.
+pub(crate) async fn begin_settled(conn: &mut PgConnection) -> Result<PgTransaction<'_>> {
+    if !conn.is_in_transaction() {
+        return conn
+            .begin_with(constcat::concat!("BEGIN;", CATALOG_SETTINGS))
+            .await;
+    }
+    let mut savepoint = conn.begin().await?;
+    settle(&mut savepoint).await.map(|()| savepoint)
+}
+
 /// The JSON of a [`super::catalog::Found`], in no particular order.
 pub(crate) async fn catalog(conn: &mut PgConnection, wanted: &Wanted<'_>) -> Result<String> {
-    // These decide how names resolve below, and how a view's definition is printed.
-    const SETTINGS: &str = "
-        SET LOCAL search_path = pg_catalog; SET LOCAL quote_all_identifiers = off;
-        SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, MDY';
-        SET LOCAL IntervalStyle = postgres; SET LOCAL standard_conforming_strings = on;
-        SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex;
-        SET LOCAL lc_monetary = 'C'; SET LOCAL jit = off";
-    const SQL: &str = concat!(
+    const SQL: &str = constcat::concat!(
         include_str!("tables.sql"),
         include_str!("bodies.sql"),
         include_str!("reach.sql"),
         ", fingerprint AS (",
-        include_str!("fingerprint.sql"),
+        FINGERPRINT,
         ")",
         include_str!("found.sql"),
     );
@@ -150,18 +169,16 @@ pub(crate) async fn catalog(conn: &mut PgConnection, wanted: &Wanted<'_>) -> Res
         let parts = all.iter().map(|own| (&*own.schema, &*own.name));
         parts.collect::<(Vec<_>, Vec<_>)>()
     });
-    let mut transaction = conn.begin().await?;
-    sqlx::raw_sql(SETTINGS).execute(&mut *transaction).await?;
-    let json = query_scalar(SQL)
+    query_scalar(SQL)
         .bind(schemas)
         .bind(tables)
         .bind(homes)
         .bind(functions)
         .bind(wanted.policy_path)
-        .fetch_one(&mut *transaction)
-        .await?;
-    transaction.rollback().await?;
-    Ok(json)
+        .bind(wanted.still_watched.map(|own| &own.schemas))
+        .bind(wanted.still_watched.map(|own| &own.names))
+        .fetch_one(conn)
+        .await
 }
 
 /// The JSON of what `doctor` needs to know of the session and of all that its role may do.

@@ -1,80 +1,113 @@
-//! Looks for drift after each statement, as cheaply as it can.
+//! What each tool last knew of the catalog, so that its own statement can look for drift.
 //!
-//! The check follows the statement, so it also sees a change that the statement waited for. Reading
-//! the catalog costs milliseconds, so two cheaper questions come first: whether anything has been
-//! written, and then whether any of the catalog rows that matter has.
+//! Reading the catalog takes milliseconds and several round trips. So a statement only returns a
+//! fingerprint of the catalog rows that matter, as they were for it, and skips even that if nothing
+//! has been written since the last one. The catalog is read when the fingerprint is new.
 
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use sqlx::PgConnection;
-use tokio::sync::Mutex;
-
-use super::catalog::{self, Watched};
+use super::catalog::{Found, Watched};
 use super::drift::{Checked, Obstacle};
-use super::statements;
-
-/// Calls that end this soon after a check share it, which keeps a busy tool at one round trip.
-const SHARED_FOR: Duration = Duration::from_millis(2);
-/// The fingerprint leaves out renames of types, which change no value, and the columns of partitions
-/// and children, which may be thousands.
-const MAX_AGE: Duration = Duration::from_secs(10);
 
 /// One for each tool, so that a lock on one tool's view holds up no other tool.
 #[derive(Default)]
 pub(crate) struct Watch {
-    last: Mutex<Option<Check>>,
+    state: Mutex<State>,
+    /// Calls that find one change wait here, and only the first reads the catalog.
+    pub reading: tokio::sync::Mutex<()>,
 }
 
-struct Check {
+#[derive(Default)]
+struct State {
+    baseline: Option<Baseline>,
     obstacle: Option<Obstacle>,
+}
+
+/// A state of the catalog in which a tool may run. Its statement binds all but the fingerprint.
+#[derive(Clone)]
+pub struct Baseline {
+    pub(crate) watched: Arc<Watched>,
+    /// The write marker of a statement that has found the same fingerprint.
+    marker: Option<Arc<str>>,
+    /// A body may see a change that is made after its statement began, and so after its marker.
+    runs_bodies: bool,
+}
+
+/// What a statement's last row says of the catalog.
+#[derive(Default)]
+pub struct Sighting {
     marker: Option<String>,
-    watched: Watched,
-    read_at: Instant,
-    confirmed_at: Instant,
+    /// None if the marker is that of the baseline.
+    fingerprint: Option<String>,
+}
+
+impl Baseline {
+    pub fn schemas(&self) -> &[String] {
+        &self.watched.schemas
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.watched.names
+    }
+
+    pub fn marker(&self) -> Option<&str> {
+        self.marker.as_deref()
+    }
+
+    pub(crate) fn fits(&self, sighting: &Sighting) -> bool {
+        match &sighting.fingerprint {
+            Some(fingerprint) => *fingerprint == self.watched.fingerprint,
+            None => self.marker.is_some() && self.marker() == sighting.marker.as_deref(),
+        }
+    }
+}
+
+impl Sighting {
+    pub fn record(&mut self, items: Vec<String>) -> sqlx::Result<()> {
+        let mut items = items.into_iter();
+        self.marker = items.next().filter(|marker| !marker.is_empty());
+        self.fingerprint = items.next();
+        Ok(())
+    }
 }
 
 impl Watch {
-    /// Call it when the tool's statement has ended, with or without an error.
-    pub(crate) async fn obstacle(
-        &self,
-        conn: &mut PgConnection,
-        checked: Checked<'_>,
-    ) -> sqlx::Result<Option<Obstacle>> {
-        if checked.roots().next().is_none() {
-            return Ok(None);
-        }
-        let ended = Instant::now();
-        let mut last = self.last.lock().await;
-        if let Some(check) = last
-            .as_ref()
-            .filter(|check| ended < check.confirmed_at + SHARED_FOR)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("nothing panics with the lock")
+    }
+
+    /// None before the first reading, and while the tool has an obstacle.
+    pub(crate) fn baseline(&self) -> Option<Baseline> {
+        self.state().baseline.clone()
+    }
+
+    /// `sighting` [fits](Baseline::fits) `used`. Its marker spares the next statement the fingerprint.
+    pub(crate) fn confirm(&self, used: &Baseline, sighting: Sighting) {
+        if sighting.fingerprint.is_some()
+            && let Some(own) = &mut self.state().baseline
+            && Arc::ptr_eq(&own.watched, &used.watched)
+            && !own.runs_bodies
         {
-            return Ok(check.obstacle.clone());
+            own.marker = sighting.marker.map(Arc::from);
         }
-        let now = Instant::now();
-        let marker = statements::write_marker(conn).await?;
-        if let Some(check) = last.as_mut().filter(|check| now < check.read_at + MAX_AGE)
-            && (marker.is_some() && check.marker == marker
-                || statements::fingerprint(conn, &check.watched).await?
-                    == check.watched.fingerprint)
-        {
-            (check.marker, check.confirmed_at) = (marker, now);
-            return Ok(check.obstacle.clone());
-        }
-        let found = catalog::read(conn, &checked.wanted()).await?;
-        let obstacle = checked.obstacle(&found);
-        if let Some(new) = &obstacle
-            && last.as_ref().is_none_or(|check| check.obstacle != obstacle)
+    }
+
+    /// Takes a reading of the catalog. The operator's log gets each new obstacle once.
+    pub(crate) fn learn(&self, checked: Checked<'_>, found: &Found) -> Result<Baseline, Obstacle> {
+        let outcome = checked.obstacle(found).map(Err).unwrap_or_else(|| {
+            Ok(Baseline {
+                watched: Arc::clone(&found.watched),
+                marker: None,
+                runs_bodies: checked.runs_bodies(),
+            })
+        });
+        let mut state = self.state();
+        if let Err(new) = &outcome
+            && state.obstacle.as_ref() != Some(new)
         {
             tracing::warn!(tool = checked.tool.name, cause = ?new.to_string(), fix = ?new.fix(), "the tool refuses to run");
         }
-        *last = Some(Check {
-            obstacle: obstacle.clone(),
-            marker,
-            watched: found.watched,
-            read_at: now,
-            confirmed_at: now,
-        });
-        Ok(obstacle)
+        (state.baseline, state.obstacle) = (outcome.clone().ok(), outcome.clone().err());
+        outcome
     }
 }

@@ -1,46 +1,19 @@
 //! Rows in, one JSON object out, within the row and character limits.
 
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
-use tallygate_spec::{Accuracy, Tool, Wire};
+use tallygate_spec::{Accuracy, Column, Tool, Wire};
 
 use super::flags::{self, Withheld};
-use super::{Layout, Malformed};
+use super::layout::Members;
+use super::{Cell, Layout, Malformed, json};
 
 /// The most characters in a result. Clients cut or refuse much longer ones.
 pub const MAX_CHARACTERS: usize = 140_000;
-
-/// One value of a row, as it came over the wire.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cell<'a> {
-    Null,
-    Bool(bool),
-    Integer(i64),
-    Text(&'a str),
-}
-
-/// A field of a tool's result struct.
-pub trait AsCell {
-    fn as_cell(&self) -> Cell<'_>;
-}
-
-impl AsCell for Option<String> {
-    fn as_cell(&self) -> Cell<'_> {
-        self.as_deref().map_or(Cell::Null, Cell::Text)
-    }
-}
-
-macro_rules! as_cell {
-    ($($ty:ty => $variant:ident),*) => {$(
-        impl AsCell for Option<$ty> {
-            fn as_cell(&self) -> Cell<'_> {
-                self.map_or(Cell::Null, |value| Cell::$variant(value.into()))
-            }
-        }
-    )*};
-}
-
-as_cell!(bool => Bool, i16 => Integer, i32 => Integer, i64 => Integer);
 
 /// A finished result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,44 +73,44 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Takes a row of data, or the status row if `status` is there. `cells` holds the columns, and
-    /// then the margins of those that have one.
-    pub fn push(&mut self, cells: &[Cell<'_>], status: Option<Vec<i64>>) -> sqlx::Result<()> {
-        match status {
-            Some(counts) => self.push_status(cells, counts),
-            None => self.push_data(cells),
+    /// Takes a row of data, or the status row if `status` is there. `row` is made only if it is needed.
+    pub fn push<Row: Serialize>(
+        &mut self,
+        status: Option<Vec<i64>>,
+        row: impl FnOnce(&Layout) -> Result<Row, Malformed>,
+    ) -> sqlx::Result<()> {
+        let start = self.out.len();
+        if self.needs(status.as_deref()) {
+            json::write(&mut self.out, &row(self.layout)?);
         }
-        .map_err(|Malformed| sqlx::Error::Decode("a value is not of its column's type".into()))
+        Ok(self.keep(start, status)?)
     }
 
-    /// Takes a row of the tool's statement that was run without its generated function.
+    /// The same without a `Row`. `cells` holds the columns, and then the margins of those that have one.
+    pub fn push_cells(&mut self, cells: Vec<Cell>, status: Option<Vec<i64>>) -> sqlx::Result<()> {
+        let tool = self.tool;
+        self.push(status, |layout| layout.read_all(tool, cells))
+    }
+
+    /// Takes a row of the tool's guarded statement that was run without its generated function.
     pub fn push_dynamic(&mut self, row: &PgRow) -> sqlx::Result<()> {
         let columns = &self.tool.columns;
-        let cells = columns.iter().enumerate().map(|(index, column)| {
-            let cell = match column.wire() {
-                Wire::Bool => row.try_get::<Option<_>, _>(index)?.map(Cell::Bool),
-                Wire::Int2 => row
-                    .try_get::<Option<i16>, _>(index)?
-                    .map(|n| Cell::Integer(n.into())),
-                Wire::Int4 => row
-                    .try_get::<Option<i32>, _>(index)?
-                    .map(|n| Cell::Integer(n.into())),
-                Wire::Int8 => row.try_get::<Option<_>, _>(index)?.map(Cell::Integer),
-                Wire::Text => row.try_get::<Option<_>, _>(index)?.map(Cell::Text),
-            };
-            Ok(cell.unwrap_or(Cell::Null))
-        });
-        let mut cells = cells.collect::<sqlx::Result<Vec<_>>>()?;
-        for _ in columns.iter().filter(|c| c.accuracy == Accuracy::Margin) {
-            let margin: Option<_> = row.try_get(cells.len())?;
-            cells.push(margin.map_or(Cell::Null, Cell::Text));
-        }
-        let status = if self.tool.guards.is_empty() {
-            None
-        } else {
-            row.try_get(cells.len())?
+        let margins = columns
+            .iter()
+            .filter(|own| own.accuracy == Accuracy::Margin);
+        let wires = columns
+            .iter()
+            .map(Column::wire)
+            .chain(margins.map(|_| Wire::Text));
+        let cells = wires
+            .enumerate()
+            .map(|(index, wire)| Cell::of_row(row, index, wire));
+        let cells = cells.collect::<sqlx::Result<Vec<_>>>()?;
+        let status = match self.tool.guards.is_empty() {
+            true => None,
+            false => row.try_get(cells.len())?,
         };
-        self.push(&cells, status)
+        self.push_cells(cells, status)
     }
 
     pub fn finish(mut self) -> Encoded {
@@ -165,13 +138,48 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    fn push_status(&mut self, cells: &[Cell<'_>], mut counts: Vec<i64>) -> Result<(), Malformed> {
+    /// Whether the next row is to be written. If it is, what must stand before it is there.
+    fn needs(&mut self, status: Option<&[i64]>) -> bool {
+        if let Some(counts) = status {
+            return counts
+                .get(self.tool.guards.len())
+                .is_some_and(|groups| *groups > 0);
+        }
+        self.truncated |= self.rows == self.tool.max_rows as usize;
+        if self.rows > 0 && !self.truncated {
+            self.out.push(b',');
+        }
+        !self.truncated
+    }
+
+    /// Settles what has been written from `start` on.
+    fn keep(&mut self, start: usize, status: Option<Vec<i64>>) -> Result<(), Malformed> {
+        if let Some(counts) = status {
+            let row = self.out.split_off(start);
+            return self.keep_status(&row, counts);
+        }
+        if !self.truncated {
+            self.characters += characters(&self.out[start..]);
+            self.truncated = self.characters > self.layout.budget;
+            match self.truncated {
+                true => self.out.truncate(start),
+                false => self.rows += 1,
+            }
+        }
+        Ok(())
+    }
+
+    fn keep_status(&mut self, row: &[u8], mut counts: Vec<i64>) -> Result<(), Malformed> {
         let guards = self.tool.guards.len();
         let groups = counts.get(guards).copied().unwrap_or(0);
         let mut combined_groups = u64::try_from(groups).map_err(|_| Malformed)?;
         if combined_groups > 0 {
+            let row: HashMap<String, &RawValue> =
+                serde_json::from_slice(row).map_err(|_| Malformed)?;
+            let figures = self.tool.columns.iter().filter(|column| column.combined);
+            let figures = figures.map(|column| (&*column.name, row.get(&column.name)));
             let mut member = br#","small_groups_combined":"#.to_vec();
-            self.layout.write_combined(&mut member, cells)?;
+            json::write(&mut member, &Members(figures.collect()));
             let characters = self.characters + characters(&member);
             if characters <= self.layout.budget {
                 (self.combined, self.characters) = (member, characters);
@@ -184,26 +192,6 @@ impl<'a> Encoder<'a> {
             guard_counts: counts,
             combined_groups,
         });
-        Ok(())
-    }
-
-    fn push_data(&mut self, cells: &[Cell<'_>]) -> Result<(), Malformed> {
-        self.truncated |= self.rows == self.tool.max_rows as usize;
-        if self.truncated {
-            return Ok(());
-        }
-        let start = self.out.len();
-        if self.rows > 0 {
-            self.out.push(b',');
-        }
-        self.layout.write_row(&mut self.out, cells)?;
-        self.characters += characters(&self.out[start..]);
-        if self.characters > self.layout.budget {
-            self.out.truncate(start);
-            self.truncated = true;
-        } else {
-            self.rows += 1;
-        }
         Ok(())
     }
 }

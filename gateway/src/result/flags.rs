@@ -2,7 +2,7 @@
 
 use tallygate_spec::{Guard, Tool};
 
-use crate::json;
+use crate::result::json;
 
 /// What a statement's status row says.
 #[derive(Default)]

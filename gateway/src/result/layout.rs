@@ -1,133 +1,82 @@
-//! How each of a tool's columns is written as JSON.
+//! How each of a tool's columns is read.
 
-use tallygate_spec::{Accuracy, Column, Tool};
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+use tallygate_spec::{Accuracy, Tool};
 
 use super::mask::{MaskKey, Masker, MissingMaskKey};
-use super::value::{self, Kind};
-use super::{Cell, Encoded, MAX_CHARACTERS, Malformed, array, flags};
-use crate::json;
+use super::types::{self, Field, Reading};
+use super::{Cell, Encoded, MAX_CHARACTERS, Malformed, flags};
 
 /// How to encode a tool's rows, worked out once for all its calls.
 pub struct Layout {
-    fields: Vec<Field>,
+    readings: Vec<Reading>,
     /// The characters that rows may take, leaving room for the longest note.
     pub(super) budget: usize,
 }
 
-/// One column, as a member of a row's object.
-struct Field {
-    /// `"name":`
-    name: Vec<u8>,
-    encoding: Encoding,
-    approximate: bool,
-    /// Which of a row's cells holds its margin.
-    margin: Option<usize>,
-    combined: bool,
-}
+/// A row whose columns are known only at run time.
+pub(super) struct Members<'a, T>(pub Vec<(&'a str, T)>);
 
-enum Encoding {
-    Scalar(Kind),
-    Array { element: Kind, delimiter: u8 },
-    Masked(Masker),
+impl<T: Serialize> Serialize for Members<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
 }
 
 impl Layout {
     pub fn new(tool: &Tool, key: Option<&MaskKey>) -> Result<Self, MissingMaskKey> {
-        let mut fields = Vec::with_capacity(tool.columns.len());
-        let mut margins = tool.columns.len()..;
+        let mut readings = Vec::with_capacity(tool.columns.len());
         for column in &tool.columns {
-            let mut name = Vec::new();
-            json::write(&mut name, &column.name);
-            name.push(b':');
-            fields.push(Field {
-                name,
-                encoding: Encoding::new(column, key).ok_or_else(|| MissingMaskKey {
-                    tool: tool.name.clone(),
-                })?,
-                approximate: column.accuracy != Accuracy::Exact,
-                margin: column.margin_field().and_then(|_| margins.next()),
-                combined: column.combined,
+            let missing = || MissingMaskKey {
+                tool: tool.name.clone(),
+            };
+            let masker = column
+                .mask
+                .map(|mask| Masker::new(mask, key).ok_or_else(missing));
+            readings.push(Reading {
+                masker: masker.transpose()?,
+                // A box's own text holds commas.
+                delimiter: if column.ty.element() == "box" {
+                    b';'
+                } else {
+                    b','
+                },
             });
         }
-        Ok(Self {
-            fields,
-            budget: MAX_CHARACTERS
-                .saturating_sub(flags::longest(tool) + tool.cache_ms.map_or(0, |_| Encoded::STAMP)),
-        })
+        let stamp = tool.cache_ms.map_or(0, |_| Encoded::STAMP);
+        let budget = MAX_CHARACTERS.saturating_sub(flags::longest(tool) + stamp);
+        Ok(Self { readings, budget })
     }
 
-    pub(super) fn write_row(&self, out: &mut Vec<u8>, cells: &[Cell<'_>]) -> Result<(), Malformed> {
-        write_object(out, self.fields.iter().zip(cells), cells)
-    }
-
-    /// Writes the columns that `small_groups_combined` has.
-    pub(super) fn write_combined(
+    /// A field of a tool's `Row`, from that of its wire row.
+    pub fn read<T: Field>(
         &self,
-        out: &mut Vec<u8>,
-        cells: &[Cell<'_>],
-    ) -> Result<(), Malformed> {
-        let members = self.fields.iter().zip(cells);
-        write_object(out, members.filter(|(field, _)| field.combined), cells)
-    }
-}
-
-fn write_object<'a>(
-    out: &mut Vec<u8>,
-    members: impl Iterator<Item = (&'a Field, &'a Cell<'a>)>,
-    cells: &[Cell<'_>],
-) -> Result<(), Malformed> {
-    out.push(b'{');
-    for (index, (field, &cell)) in members.enumerate() {
-        if index > 0 {
-            out.push(b',');
+        column: usize,
+        cell: impl Into<Cell>,
+        margin: Option<String>,
+    ) -> Result<Option<T>, Malformed> {
+        match cell.into() {
+            Cell::Null => Ok(None),
+            cell => T::from_cell(cell, margin.into(), &self.readings[column]).map(Some),
         }
-        out.extend(&field.name);
-        if !field.approximate || cell == Cell::Null {
-            field.encoding.write(out, cell)?;
-            continue;
-        }
-        out.extend(br#"{"about":"#);
-        field.encoding.write(out, cell)?;
-        if let Some(at) = field.margin {
-            // A figure whose margin is unknown must not leave.
-            let Some(&margin @ Cell::Text(_)) = cells.get(at) else {
-                return Err(Malformed);
-            };
-            out.extend(br#","margin":"#);
-            field.encoding.write(out, margin)?;
-        }
-        out.push(b'}');
-    }
-    out.push(b'}');
-    Ok(())
-}
-
-impl Encoding {
-    /// `None` if the column's mask needs a key and there is none.
-    fn new(column: &Column, key: Option<&MaskKey>) -> Option<Self> {
-        let kind = Kind::of(&column.ty);
-        Some(match column.mask {
-            Some(mask) => Self::Masked(Masker::new(mask, key)?),
-            None if column.ty.is_array() => Self::Array {
-                element: kind,
-                delimiter: array::delimiter(&column.ty),
-            },
-            None => Self::Scalar(kind),
-        })
     }
 
-    fn write(&self, out: &mut Vec<u8>, cell: Cell<'_>) -> Result<(), Malformed> {
-        match (cell, self) {
-            (Cell::Null, _) => out.extend(b"null"),
-            (Cell::Text(text), Self::Masked(masker)) => json::write(out, &masker.apply(text)),
-            (Cell::Text(text), Self::Scalar(kind)) => kind.write(out, text)?,
-            (Cell::Text(text), Self::Array { element, delimiter }) => {
-                array::write(out, text, *element, *delimiter)?
-            }
-            (Cell::Bool(value), Self::Scalar(_)) => json::write(out, &value),
-            (Cell::Integer(value), Self::Scalar(_)) => value::write_integer(out, value),
-            _ => return Err(Malformed),
+    /// The same as a `Row`, without one. `cells` holds the columns, and then their margins.
+    pub(super) fn read_all<'t>(
+        &self,
+        tool: &'t Tool,
+        mut cells: Vec<Cell>,
+    ) -> Result<Members<'t, Option<Box<RawValue>>>, Malformed> {
+        let mut margins = cells.split_off(tool.columns.len()).into_iter();
+        let mut members = Vec::with_capacity(cells.len());
+        for ((column, reading), cell) in tool.columns.iter().zip(&self.readings).zip(cells) {
+            let margin = (column.accuracy == Accuracy::Margin).then(|| margins.next());
+            let margin = margin.flatten().unwrap_or(Cell::Null);
+            let value =
+                (cell != Cell::Null).then(|| types::transcriber(column)(cell, margin, reading));
+            members.push((&*column.name, value.transpose()?));
         }
-        Ok(())
+        Ok(Members(members))
     }
 }

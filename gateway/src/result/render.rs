@@ -7,10 +7,10 @@ use std::io::{self, Write};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tabwriter::TabWriter;
-use tallygate_spec::{Accuracy, Column, Tool};
+use tallygate_spec::{Accuracy, Column, Kind, Tool};
 
-use super::{Encoded, Kind};
-use crate::json::printable;
+use super::Encoded;
+use crate::result::json::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -165,7 +165,8 @@ fn csv_field(column: &Column, cell: &str) -> String {
             [printable(text), end.into()]
         })
         .collect();
-    let is_number = Kind::of(&column.ty) != Kind::Text && text.parse::<f64>().is_ok();
+    let is_number = ![Kind::Text, Kind::Masked, Kind::Hashed].contains(&column.kind())
+        && text.parse::<f64>().is_ok();
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number;
     if is_formula { format!("'{text}") } else { text }
 }

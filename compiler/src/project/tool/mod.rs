@@ -18,7 +18,7 @@ use crate::enforce::{self, Approximation};
 use crate::input::header::{Header, Waiver, Wish};
 use crate::input::lock::Described;
 use crate::input::policy::Catalog;
-use crate::postgres::Statement;
+use crate::postgres::{Statement, sent_sql};
 use crate::resolve;
 use crate::rules;
 use crate::source::{Source, Span};
@@ -283,7 +283,7 @@ impl CheckedQuery {
                 .sql(&query.spec.columns, query.spec.max_rows)
         });
         let sql = sql.map_err(|refusal| refusal.in_file(&self.source))?;
-        query.spec.sql_hash = hex::encode(Sha256::digest(&sql));
+        query.spec.sql_hash = hex::encode(Sha256::digest(sent_sql(&query.spec, &sql)));
         Ok(CheckedTool { query, sql })
     }
 
@@ -333,8 +333,14 @@ impl CheckedTool {
         &self.query.spec
     }
 
+    /// The guarded statement.
     pub fn sql(&self) -> &str {
         &self.sql
+    }
+
+    /// The same with the drift check, as a gateway sends it.
+    pub fn sent_sql(&self) -> String {
+        sent_sql(self.spec(), &self.sql)
     }
 
     /// Each `@example`, as JSON. A tool that needs no arguments is its own example.

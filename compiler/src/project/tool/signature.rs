@@ -21,7 +21,7 @@ const RUST_KEYWORDS: &str = "
 pub fn fresh_fields() -> Names {
     RUST_KEYWORDS
         .split_whitespace()
-        .chain([Tool::GUARDS_FIELD])
+        .chain([Tool::GUARDS_FIELD, Tool::CATALOG_FIELD])
         .collect()
 }
 

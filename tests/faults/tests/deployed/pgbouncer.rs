@@ -12,7 +12,7 @@ use tallygate_cli::throwaway::Server;
 use tempfile::TempDir;
 use url::Url;
 
-use crate::rig::{self, Site, eventually, failure, promises, rows};
+use crate::rig::{self, Network, Site, eventually, failure, promises, rows};
 use crate::supplied;
 
 static SERVER: LazyLock<Server> = LazyLock::new(rig::server);
@@ -97,6 +97,56 @@ fn a_killed_backend_costs_no_call() {
 }
 
 #[test]
+fn a_connection_that_was_dropped_in_silence_costs_no_call() {
+    let pooler = Pooler::start(2, "");
+    promises::a_connection_that_was_dropped_in_silence_costs_no_call(pooler.site.clone());
+}
+
+#[test]
+fn a_reply_takes_two_round_trips_or_three_and_does_not_wait_for_the_rollback() {
+    let version = Command::new(supplied("PGBOUNCER"))
+        .arg("--version")
+        .output()
+        .unwrap()
+        .stdout;
+    let minor = String::from_utf8(version)
+        .unwrap()
+        .split('.')
+        .nth(1)
+        .unwrap()
+        .parse::<u32>()
+        .unwrap();
+    let cases = match minor {
+        ..21 => vec![("", 3)],
+        _ => vec![
+            ("max_prepared_statements = 0", 3),
+            ("max_prepared_statements = 100", 2),
+        ],
+    };
+    for (setting, expected) in cases {
+        let pooler = Pooler::start(2, setting);
+        let (network, site) = Network::before(pooler.site.clone());
+        let mut gateway = site.gateway();
+        gateway.assert_works();
+        site.change("UPDATE stores SET region = region");
+        let is_idle = || {
+            Site::ask(
+                &site.primary,
+                "SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle in transaction'",
+            ) == "0"
+        };
+        eventually("the transaction has ended", is_idle);
+        network.round_trips();
+        let held = network.rollback.lock().unwrap();
+        gateway.assert_works();
+        assert_eq!(network.round_trips()[0], expected, "{setting}");
+        assert!(!is_idle());
+        drop(held);
+        eventually("the transaction has ended", is_idle);
+    }
+}
+
+#[test]
 fn many_calls_share_few_server_processes() {
     let pooler = Pooler::start(2, "");
     let mut gateway = pooler.site.gateway();
@@ -114,7 +164,7 @@ fn many_calls_share_few_server_processes() {
 #[test]
 fn nothing_leaks_to_the_next_client_of_the_same_process() {
     const STATE: &str = "
-        SELECT concat(pg_backend_pid(), (SELECT count(*) FROM pg_prepared_statements),
+        SELECT concat(pg_backend_pid(), (SELECT count(*) FROM pg_prepared_statements WHERE name !~ '^PGBOUNCER_'),
             string_agg(name || '=' || setting, ' ' ORDER BY name)) FROM pg_settings";
     // For the other client, which is stock sqlx.
     let pooler = Pooler::start(1, "ignore_startup_parameters = extra_float_digits");

@@ -18,14 +18,31 @@ fn role(site: &Site, name: &str, more: &str) -> String {
 #[test]
 fn calls_wait_under_a_roles_connection_limit() {
     let site = site();
-    let mut gateway = Gateway::start(&role(&site, "narrow", "CONNECTION LIMIT 2"), &[]);
+    let url = role(&site, "narrow", "CONNECTION LIMIT 3");
+    // The first keeps two connections, which leaves one to the second.
+    let [_first, second] = [(); 2].map(|()| {
+        let mut gateway = Gateway::start(&url, &[]);
+        for _ in 0..12 {
+            gateway.begin("slow", json!({"seconds": 0.2}));
+        }
+        for _ in 0..12 {
+            assert_eq!(rows(&gateway.receive()), json!([{"done": true}]));
+        }
+        gateway
+    });
+    second.await_log("CONNECTION LIMIT");
+}
+
+#[test]
+fn under_that_limit_too_one_tool_leaves_a_connection_to_the_others() {
+    let site = site();
+    let mut gateway = Gateway::start(&role(&site, "crowded", "CONNECTION LIMIT 3"), &[]);
+    gateway.assert_works();
     for _ in 0..12 {
-        gateway.begin("slow", json!({"seconds": 0.1}));
+        gateway.begin("slow", json!({"seconds": 25}));
     }
-    for _ in 0..12 {
-        assert_eq!(rows(&gateway.receive()), json!([{"done": true}]));
-    }
-    gateway.await_log("CONNECTION LIMIT");
+    site.await_sleepers(2);
+    gateway.assert_works();
 }
 
 #[test]

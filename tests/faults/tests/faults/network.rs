@@ -1,79 +1,18 @@
-//! A network that drops connections, or stops carrying anything.
+//! Round trips, and a network that drops connections or stops carrying anything.
 
-use std::io::{Read, Write};
-use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::net::Shutdown;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread::sleep;
 
 use serde_json::json;
 
-use crate::rig::{Site, eventually, failure, rows};
-use crate::{SERVER, site};
-
-/// A proxy on loopback.
-#[derive(Default)]
-struct Network {
-    silent: AtomicBool,
-    /// Connections that the gateway has not closed.
-    open: AtomicUsize,
-    /// How often the gateway has sent something.
-    sends: AtomicUsize,
-    clients: Mutex<Vec<TcpStream>>,
-    /// The first packet of each connection.
-    greetings: Mutex<Vec<Vec<u8>>>,
-}
-
-impl Network {
-    fn start() -> (Arc<Self>, Site) {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let site = site().through(listener.local_addr().unwrap().port());
-        let network = Arc::new(Self::default());
-        let shared = Arc::clone(&network);
-        thread::spawn(move || {
-            for client in listener.incoming() {
-                shared.link(client.unwrap());
-            }
-        });
-        (network, site)
-    }
-
-    fn link(self: &Arc<Self>, client: TcpStream) {
-        let server = TcpStream::connect((Ipv4Addr::LOCALHOST, SERVER.port().unwrap())).unwrap();
-        self.open.fetch_add(1, SeqCst);
-        self.clients
-            .lock()
-            .unwrap()
-            .push(client.try_clone().unwrap());
-        for (from, to, outward) in [(&client, &server, true), (&server, &client, false)] {
-            let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-            let network = Arc::clone(self);
-            thread::spawn(move || {
-                let mut buffer = vec![0; 1 << 16];
-                let mut is_first = outward;
-                while let Ok(length @ 1..) = from.read(&mut buffer) {
-                    if std::mem::take(&mut is_first) {
-                        network
-                            .greetings
-                            .lock()
-                            .unwrap()
-                            .push(buffer[..length].to_vec());
-                    }
-                    network.sends.fetch_add(outward.into(), SeqCst);
-                    if !network.silent.load(SeqCst) && to.write_all(&buffer[..length]).is_err() {
-                        break;
-                    }
-                }
-                network.open.fetch_sub(outward.into(), SeqCst);
-                let _ = to.shutdown(Shutdown::Both);
-            });
-        }
-    }
-}
+use crate::rig::promises::{self, PAUSE};
+use crate::rig::{Network, Site, eventually, failure, rows};
+use crate::site;
 
 #[test]
 fn a_dropped_idle_connection_costs_no_call() {
-    let (network, site) = Network::start();
+    let (network, site) = Network::before(site());
     let mut gateway = site.gateway();
     gateway.assert_works();
     for client in network.clients.lock().unwrap().drain(..) {
@@ -85,7 +24,7 @@ fn a_dropped_idle_connection_costs_no_call() {
 
 #[test]
 fn a_silent_network_ends_in_the_timeout_and_leaks_nothing() {
-    let (network, site) = Network::start();
+    let (network, site) = Network::before(site());
     let mut gateway = site.gateway();
     for _ in 0..3 {
         gateway.begin("slow", json!({"seconds": 0.2}));
@@ -107,22 +46,58 @@ fn a_silent_network_ends_in_the_timeout_and_leaks_nothing() {
 }
 
 #[test]
-fn a_direct_statement_is_one_round_trip() {
-    let (network, site) = Network::start();
+fn a_call_is_one_round_trip_whatever_else_is_written() {
+    let (network, site) = Network::before(site());
     let mut gateway = site.gateway();
-    // It reads no table, so no drift check follows it.
-    rows(&gateway.call("words", json!({})));
-    let before = network.sends.load(SeqCst);
-    for _ in 0..10 {
-        rows(&gateway.call("words", json!({})));
+    // Three to sign in, one for the settings, four for the catalog and two for a first call.
+    gateway.assert_works();
+    assert_eq!(network.round_trips()[1], 10);
+    // These read a table, a view, and functions beneath a view.
+    for tool in ["counted_stores", "listed", "offer"] {
+        rows(&gateway.call(tool, json!({})));
+        assert_eq!(network.round_trips()[1], 2, "{tool}");
+        for write in [
+            "RESET ALL",
+            "UPDATE stores SET region = region",
+            "CREATE TABLE scratch (n int); DROP TABLE scratch",
+            "CREATE TEMPORARY TABLE stores (n int)",
+            "VACUUM ANALYZE",
+        ] {
+            site.change(write);
+            rows(&gateway.call(tool, json!({})));
+            assert_eq!(network.round_trips()[1], 1, "{tool} after {write}");
+        }
     }
-    assert_eq!(network.sends.load(SeqCst) - before, 10);
+}
+
+#[test]
+fn it_connects_before_the_first_call_and_keeps_the_connection_through_a_pause() {
+    let (network, site) = Network::before(site());
+    let mut gateway = site.gateway();
+    eventually("it has connected", || site.connections() == 1);
+    gateway.assert_works();
+    sleep(PAUSE);
+    // A statement that is merely slow is not taken for a lost one.
+    rows(&gateway.call("slow", json!({"seconds": 1})));
+    let calls = Site::ask(
+        &site.primary,
+        "SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%tallygate_result%' AND pid <> pg_backend_pid() AND backend_start < now() - interval '3 s'",
+    );
+    assert_eq!(calls, "1");
+    network.round_trips();
+    gateway.assert_works();
+    assert_eq!(network.round_trips()[1], 1);
+}
+
+#[test]
+fn a_connection_that_was_dropped_in_silence_costs_no_call() {
+    promises::a_connection_that_was_dropped_in_silence_costs_no_call(site());
 }
 
 /// Supabase's pooler trims the NULs from the packet's end, and refuses it if a value goes with them.
 #[test]
 fn each_start_up_packet_has_our_name_and_no_empty_value() {
-    let (network, site) = Network::start();
+    let (network, site) = Network::before(site());
     let mut gateway = site.gateway();
     // Stopping its query takes the same kind of connection as a pooler gets.
     failure(

@@ -94,15 +94,27 @@ fn slow_calls_of_one_caller_leave_the_database_to_the_rest() {
     site.await_sleepers(0);
 }
 
+/// Requests that lack their last byte. It returns once the server has begun on each.
+fn unfinished(served: &Served, headers: &str, count: usize) -> Vec<std::net::TcpStream> {
+    let whole = served.text(
+        "POST /mcp",
+        &format!("{headers}Expect: 100-continue\r\n"),
+        "{}",
+    );
+    let begin = |_| {
+        let mut stream = served.open(&whole[..whole.len() - 1]);
+        stream.read_exact(&mut [0]).unwrap();
+        stream
+    };
+    (0..count).map(begin).collect()
+}
+
 #[test]
 fn unfinished_requests_of_one_caller_are_bounded() {
     let tokens = Tokens::new();
     let [greedy, other] = ["greedy", "other"].map(|name| tokens.add(name));
     let served = Served::with(&site(), &tokens);
-    let whole = served.text("POST /mcp", &greedy, "{}");
-    let _held: Vec<_> = (0..192)
-        .map(|_| served.open(&whole[..whole.len() - 1]))
-        .collect();
+    let _held = unfinished(&served, &greedy, 192);
     eventually("it is refused", || {
         served.call(&greedy, "revenue").status == 429
     });
@@ -114,7 +126,6 @@ fn a_reply_counts_against_its_caller_until_it_is_read_or_given_up() {
     let tokens = Tokens::new();
     let greedy = tokens.add("greedy --role audit");
     let served = Served::with(&site(), &tokens);
-    let whole = served.text("POST /mcp", &greedy, "{}");
     let staying = greedy.clone() + "Connection: keep-alive\r\n";
     let page = json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "ui://tallygate/restricted"}});
     // Far more than the sockets hold.
@@ -125,9 +136,7 @@ fn a_reply_counts_against_its_caller_until_it_is_read_or_given_up() {
     );
     unread.read_exact(&mut [0]).unwrap();
     let status = || served.ask(&greedy, "ping", json!({})).status;
-    let _held: Vec<_> = (0..191)
-        .map(|_| served.open(&whole[..whole.len() - 1]))
-        .collect();
+    let _held = unfinished(&served, &greedy, 191);
     eventually("it stays refused", || (0..50).all(|_| status() == 429));
     drop(unread);
     eventually("it is let in", || status() == 200);

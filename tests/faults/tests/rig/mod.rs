@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
 mod gateway;
+mod network;
 mod process;
 pub mod promises;
 mod site;
@@ -10,6 +11,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use gateway::{Gateway, failure, request, rows};
+pub use network::Network;
 pub use process::{Process, command, doctor, signal};
 pub use site::{Site, server, with_port};
 

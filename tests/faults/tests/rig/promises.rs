@@ -1,11 +1,25 @@
 //! What must hold by every route: directly, on a replica and through PgBouncer.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Gateway, Site, failure, rows};
+use super::{Gateway, Network, Site, failure, rows};
+
+/// After this long, the gateway reckons that a connection may have been dropped.
+pub const PAUSE: Duration = Duration::from_millis(3200);
+
+pub fn a_connection_that_was_dropped_in_silence_costs_no_call(site: Site) {
+    let (network, site) = Network::before(site);
+    let mut gateway = site.gateway();
+    gateway.assert_works();
+    sleep(PAUSE);
+    let made = network.clients.lock().unwrap().len();
+    network.forgotten.store(made, SeqCst);
+    gateway.assert_works();
+}
 
 pub fn the_limits_hold(site: &Site) {
     let mut gateway = site.gateway();
@@ -75,11 +89,7 @@ pub fn every_way_out_stops_the_query(site: &Site) {
 
 pub fn drift_stops_only_the_tools_that_it_affects(site: &Site) {
     let mut gateway = site.gateway();
-    let change = |sql| {
-        site.change(sql);
-        // Calls share a check for 2 ms.
-        sleep(Duration::from_millis(3));
-    };
+    let change = |sql| site.change(sql);
     let all_work = |gateway: &mut Gateway| {
         gateway.assert_works();
         assert_eq!(

@@ -31,6 +31,7 @@ fn block_on<T>(work: impl Future<Output = T>) -> T {
     runtime().block_on(work)
 }
 
+#[derive(Clone)]
 pub struct Site {
     /// Where changes are made.
     pub primary: String,

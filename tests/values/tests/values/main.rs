@@ -5,6 +5,7 @@ mod audit;
 mod dotenv;
 mod results;
 mod session;
+mod typed;
 
 use std::process::Command;
 
