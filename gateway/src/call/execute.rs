@@ -281,9 +281,11 @@ impl Executor {
         } = &served.tool;
         // No one plan suits a filter that is sometimes left out.
         let same_shape = !spec.params.iter().any(|param| param.optional);
-        connection
-            .cache_plans(same_shape && served.pace.is_quick())
-            .await?;
+        let is_quick = same_shape && served.pace.is_quick();
+        // Without parameters no plan is a bad one, so a slow tool takes whichever mode it finds.
+        if is_quick || !spec.params.is_empty() {
+            connection.cache_plans(is_quick).await?;
+        }
         let conn = connection.begin(&self.pool.target).await?;
         if let Some(answer) = answer {
             answer.spend(Timestamp::now());
@@ -301,7 +303,10 @@ impl Executor {
                 failure => Some(failure),
             },
         };
-        served.pace.record(started.elapsed());
+        // Statements that run together wait for each other's cores.
+        served
+            .pace
+            .record(started.elapsed() / self.pool.in_use().max(1) as u32);
         Ok(failure.map_or_else(|| Ok(encoder.finish()), Err))
     }
 

@@ -166,9 +166,13 @@ impl Pool {
         std::future::pending().await
     }
 
+    pub(crate) fn in_use(&self) -> usize {
+        self.leased.load(Relaxed)
+    }
+
     /// How many connections are in use, and how many are idle.
     pub(crate) fn connections(&self) -> [usize; 2] {
-        [self.leased.load(Relaxed), locked(&self.idle).len()]
+        [self.in_use(), locked(&self.idle).len()]
     }
 
     /// Drops the idle connections, which whatever ended one has most likely ended too.

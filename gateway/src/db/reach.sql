@@ -48,11 +48,12 @@
         (SELECT proowner FROM pg_proc WHERE (tableoid, oid) = (r.class::oid, r.id) AND prosecdef), r.invoker)
     FROM reach r, CAST('{query_to_xml, query_to_xml_and_xmlschema, table_to_xml, table_to_xml_and_xmlschema,
         schema_to_xml, database_to_xml, ts_stat, crosstab, connectby}' AS name[]) runners
+    -- `OFFSET 0` keeps PostgreSQL from answering either question for the whole catalog at once.
     WHERE r.invoker IS NOT NULL AND CASE WHEN r.class = 'pg_proc'::regclass
-        THEN EXISTS (SELECT FROM body b WHERE b.oid = r.id AND b.words && (runners || 'execute'::name))
+        THEN EXISTS (SELECT FROM body b WHERE b.oid = r.id AND b.words && (runners || 'execute'::name) OFFSET 0)
         ELSE EXISTS (SELECT FROM pg_rewrite w JOIN pg_class v ON v.oid = w.ev_class AND v.relkind = 'v', pg_proc f
             WHERE (v.tableoid, v.oid) = (r.class::oid, r.id) AND f.proname = ANY (runners)
-              AND strpos(w.ev_action::text, concat(':funcid ', f.oid, ' ')) > 0) END
+              AND strpos(w.ev_action::text, concat(':funcid ', f.oid, ' ')) > 0 OFFSET 0) END
 ), relation AS (
     SELECT r.root, r.role, r.in_body, r.is_named, c.oid, c.relkind, c.relname, c.relowner, c.relrowsecurity,
         c.relforcerowsecurity, n.nspname
