@@ -132,6 +132,7 @@ fn column_type(column: &Column) -> TokenStream {
 
 fn argument_type(param: &Param) -> TokenStream {
     let mut ty = match param.ty.scalar {
+        Scalar::Float4 | Scalar::Float8 => quote!(types::Float),
         Scalar::Numeric => quote!(types::Decimal),
         Scalar::Date => quote!(types::Date),
         Scalar::Timestamp => quote!(types::Timestamp),

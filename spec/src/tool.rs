@@ -18,8 +18,9 @@
 //!
 //! A gateway sends that statement together with the drift check. This binds three more values: the
 //! watched schemas and names, and the write marker that was last seen. It adds the column
-//! [`Tool::CATALOG_FIELD`], which is NULL but in one more row. There it has the present marker, and
-//! then the [`crate::FINGERPRINT`] if the marker is new. The marker is empty on a replica.
+//! [`Tool::CATALOG_FIELD`], which is NULL but in one more row. There it has three texts: `0` if nobody
+//! has written while the statement ran, the present marker or nothing, and the [`crate::FINGERPRINT`]
+//! unless the marker is the one that was bound.
 
 use std::collections::{BTreeMap, BTreeSet};
 

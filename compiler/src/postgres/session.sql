@@ -3,6 +3,10 @@ WITH own AS (
     -- The limits that the role, the database or the URL has set, in milliseconds. None is ever raised.
     SELECT pg_catalog.array_agg(nullif(pg_catalog.int4(
         1000.0 * extract(epoch FROM pg_catalog.current_setting(name)::interval)), 0) ORDER BY place) AS limits,
+        -- Unless it is named, `pg_temp` comes first, where a pooler's other clients may have left tables.
+        pg_catalog.concat_ws(', ', 'pg_catalog', (
+            SELECT nullif(reset_val, '') FROM pg_catalog.pg_settings WHERE {runs_bodies} AND name = 'search_path'),
+            nullif({path}, ''), 'pg_temp') AS path,
         {lasts} AS lasts
     FROM (VALUES (1, 'statement_timeout'), (2, 'lock_timeout'), (3, 'idle_in_transaction_session_timeout'),
         (4, 'idle_session_timeout')) AS own (place, name)
@@ -23,8 +27,9 @@ WITH own AS (
         ('default_transaction_read_only', 'on'),
         ('default_transaction_isolation', 'read committed'),
         ('TimeZone', {time_zone}),
-        ('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', (
-            SELECT nullif(reset_val, '') FROM pg_catalog.pg_settings WHERE {runs_bodies} AND name = 'search_path'), nullif({path}, ''))),
+        ('search_path', (SELECT path FROM own)),
+        -- For the fingerprint, which is also taken under another search path.
+        ('tallygate.search_path', (SELECT path FROM own)),
         -- A throwaway database may lack the real one's configuration.
         ('default_text_search_config', (
             SELECT {text_search} FROM pg_catalog.parse_ident({text_search}) AS part, pg_catalog.pg_ts_config c

@@ -25,6 +25,9 @@ use crate::result::{Encoded, Encoder, Layout};
 /// How long a first call waits for the connection that is being made for it, before it makes its own.
 const WAIT_FOR_START: Duration = Duration::from_secs(1);
 
+/// How often a statement is run while the definitions of its tables keep changing.
+const MOST_RUNS: usize = 3;
+
 /// A tool, with what its calls have taught.
 pub(crate) struct Served {
     pub tool: Registered,
@@ -219,10 +222,9 @@ impl Executor {
             let failure = Failure::of_statement(&error);
             // In any other case work was left half done, and dropping the lease stops it.
             if matches!(failure, Failure::Unavailable { .. }) {
-                let may_have_died_idle = lease.is_reused;
                 lease.discard();
                 self.pool.forget_idle();
-                if may_have_died_idle && !retried {
+                if !retried {
                     retried = true;
                     continue;
                 }
@@ -238,7 +240,7 @@ impl Executor {
             Some(baseline) => Ok(baseline),
             None => self.read_catalog(connection, served, None).await?,
         };
-        loop {
+        for _ in 0..MOST_RUNS {
             let used = match baseline {
                 Ok(baseline) => baseline,
                 Err(failure) => return Ok(Err(failure)),
@@ -247,21 +249,30 @@ impl Executor {
             let fetched = self
                 .fetch(connection, attempt, &used, &mut sighting)
                 .await?;
-            match fetched {
-                Ok(result) if used.fits(&sighting) => {
-                    served.watch.confirm(&used, sighting);
-                    return Ok(Ok(result));
-                }
+            // What the result was computed under, if there is one and that is known.
+            let seen = match &fetched {
                 Err(Failure::Locked) => return Ok(fetched),
-                _ => {}
+                Err(_) => None,
+                Ok(_) if !self.checked(served).runs_bodies() => Some(sighting),
+                Ok(_) => {
+                    let holds =
+                        Box::pin(sighting.still_holds(connection.as_begun(), &used)).await?;
+                    holds.then_some(sighting)
+                }
+            };
+            if let Some(seen) = seen.as_ref().filter(|seen| used.fits(seen)) {
+                served.watch.confirm(&used, seen);
+                return Ok(fetched);
             }
             // Drift is also the likeliest cause of an error, and the one that can be explained.
-            let seen = fetched.is_ok().then_some(&sighting);
-            baseline = self.read_catalog(connection, served, seen).await?;
-            if (baseline.as_ref()).is_ok_and(|new| fetched.is_err() || new.fits(&sighting)) {
+            baseline = self.read_catalog(connection, served, seen.as_ref()).await?;
+            let stands =
+                |new: &Baseline| fetched.is_err() || seen.is_some_and(|seen| new.fits(&seen));
+            if baseline.as_ref().is_ok_and(stands) {
                 return Ok(fetched);
             }
         }
+        Ok(baseline.and(Err(Failure::interrupted())))
     }
 
     async fn fetch(

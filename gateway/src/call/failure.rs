@@ -11,6 +11,7 @@ use crate::db::Unreachable;
 use crate::db::drift::Obstacle;
 
 const NO_PRIVILEGE: &str = "42501";
+const CLASH: &str = "40001";
 const LOCK_TIMEOUT: &str = "55P03";
 /// By `statement_timeout`, or by an administrator.
 const STOPPED: &str = "57014";
@@ -76,6 +77,13 @@ impl From<Obstacle> for Failure {
 }
 
 impl Failure {
+    /// As PostgreSQL itself reports a clash with other work.
+    pub(crate) fn interrupted() -> Self {
+        Self::Database {
+            sqlstate: CLASH.to_owned(),
+        }
+    }
+
     /// For an error from a statement. Its message may quote a private value, so it is not even logged.
     pub(crate) fn of_statement(error: &sqlx::Error) -> Self {
         match (sqlstate(error), error) {
@@ -189,7 +197,7 @@ impl fmt::Display for Failure {
                  Tell the user that the gateway's operator should run `gateway doctor`. Other tools may still work.",
             ),
             // A replica's conflict with recovery, or a deadlock.
-            Self::Database { sqlstate } if matches!(sqlstate.as_str(), "40001" | "40P01") => {
+            Self::Database { sqlstate } if matches!(sqlstate.as_str(), CLASH | "40P01") => {
                 f.write_str("Other work in the database interrupted the query. Call again with the same arguments.")
             }
             Self::Database { .. } | Self::Internal => f.write_str(

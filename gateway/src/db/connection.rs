@@ -17,7 +17,7 @@ use super::statements::{self, SessionSql};
 use super::{Server, Servers, Unreachable};
 
 /// A firewall may drop a connection that has been idle for longer, and tell neither end.
-const SURELY_ALIVE: Duration = Duration::from_secs(3);
+const SURELY_ALIVE: Duration = Duration::from_secs(1);
 /// Such a one is doubted if it is silent for this long, and for two round trips.
 const SILENCE: Duration = Duration::from_millis(300);
 
@@ -227,6 +227,11 @@ impl Connection {
         }
         self.rest();
         Ok(&mut self.conn)
+    }
+
+    /// For a further statement between [`Self::begin`] and [`Self::end`].
+    pub(crate) fn as_begun(&mut self) -> &mut PgConnection {
+        &mut self.conn
     }
 
     pub(crate) async fn end(&mut self) -> sqlx::Result<()> {

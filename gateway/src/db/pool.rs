@@ -76,7 +76,7 @@ impl Pool {
         let mut slot = slot.expect("it is never closed");
         loop {
             if let Some(connection) = self.take_idle() {
-                return Ok(self.lend(connection, slot, true));
+                return Ok(self.lend(connection, slot));
             }
             let full_until = *locked(&self.full_until);
             if let Some(until) = full_until.filter(|until| Instant::now() < *until) {
@@ -90,7 +90,7 @@ impl Pool {
                     Ok(connection) => {
                         let limit = connection.role_limit.unwrap_or(pool.size);
                         pool.room.store(limit.clamp(1, pool.size), Relaxed);
-                        Ok(pool.lend(connection, slot, false))
+                        Ok(pool.lend(connection, slot))
                     }
                     Err(failure) => Err((failure, slot)),
                 }
@@ -121,7 +121,7 @@ impl Pool {
             if let Ok(slot) = Arc::clone(&self.slots).try_acquire_owned()
                 && let Some(connection) = self.take_idle()
             {
-                return self.lend(connection, slot, true);
+                return self.lend(connection, slot);
             }
         }
     }
@@ -135,17 +135,11 @@ impl Pool {
         latest.filter(|connection| connection.idle_for() < MAX_IDLE)
     }
 
-    fn lend(
-        self: &Arc<Self>,
-        connection: Connection,
-        slot: OwnedSemaphorePermit,
-        is_reused: bool,
-    ) -> Lease {
+    fn lend(self: &Arc<Self>, connection: Connection, slot: OwnedSemaphorePermit) -> Lease {
         self.leased.fetch_add(1, Relaxed);
         Lease {
             pool: Arc::clone(self),
             held: Some((connection, slot)),
-            is_reused,
             is_busy: false,
         }
     }
@@ -217,8 +211,7 @@ impl Pool {
 pub(crate) struct Lease {
     pool: Arc<Pool>,
     held: Option<(Connection, OwnedSemaphorePermit)>,
-    /// It sat in the pool, where it may have died unnoticed.
-    pub is_reused: bool,
+
     is_busy: bool,
 }
 

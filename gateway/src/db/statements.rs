@@ -9,7 +9,7 @@ use sqlx::{Connection, PgConnection, PgTransaction, Result, Row, query_as, query
 use tallygate_spec::FINGERPRINT;
 
 use super::Backend;
-use super::catalog::Wanted;
+use super::catalog::{Wanted, Watched};
 
 /// These decide how names resolve while the catalog is read, and how a view's definition is printed.
 const CATALOG_SETTINGS: &str = "
@@ -123,6 +123,17 @@ pub(crate) async fn has_worked(
         .bind(pid)
         .bind(started)
         .bind(span.as_secs_f64());
+    query.fetch_one(conn).await
+}
+
+pub(crate) async fn fingerprint(conn: &mut PgConnection, watched: &Watched) -> Result<String> {
+    const SQL: &str = constcat::concat!(
+        "WITH watched (schemas, names) AS (SELECT $1::pg_catalog.name[], $2::pg_catalog.name[])",
+        FINGERPRINT,
+    );
+    let query = query_scalar(SQL)
+        .bind(&watched.schemas)
+        .bind(&watched.names);
     query.fetch_one(conn).await
 }
 

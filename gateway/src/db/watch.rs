@@ -6,8 +6,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use sqlx::PgConnection;
+
 use super::catalog::{Found, Watched};
 use super::drift::{Checked, Obstacle};
+use super::statements;
 
 /// One for each tool, so that a lock on one tool's view holds up no other tool.
 #[derive(Default)]
@@ -29,13 +32,13 @@ pub struct Baseline {
     pub(crate) watched: Arc<Watched>,
     /// The write marker of a statement that has found the same fingerprint.
     marker: Option<Arc<str>>,
-    /// A body may see a change that is made after its statement began, and so after its marker.
-    runs_bodies: bool,
 }
 
 /// What a statement's last row says of the catalog.
 #[derive(Default)]
 pub struct Sighting {
+    /// Nobody was writing while the statement ran.
+    was_alone: bool,
     marker: Option<String>,
     /// None if the marker is that of the baseline.
     fingerprint: Option<String>,
@@ -64,10 +67,29 @@ impl Baseline {
 
 impl Sighting {
     pub fn record(&mut self, items: Vec<String>) -> sqlx::Result<()> {
-        let mut items = items.into_iter();
-        self.marker = items.next().filter(|marker| !marker.is_empty());
-        self.fingerprint = items.next();
+        let [age, marker, fingerprint] = <[String; 3]>::try_from(items)
+            .map_err(|_| sqlx::Error::Decode("the drift check has three parts".into()))?;
+        let given = |text: String| Some(text).filter(|text| !text.is_empty());
+        *self = Self {
+            was_alone: age == "0",
+            marker: given(marker),
+            fingerprint: given(fingerprint),
+        };
         Ok(())
+    }
+
+    /// A statement locks its tables before it takes its snapshot, but a function's body does so later, and
+    /// may see a newer catalog. So if anyone was writing meanwhile, this takes the fingerprint again.
+    pub(crate) async fn still_holds(
+        &self,
+        conn: &mut PgConnection,
+        used: &Baseline,
+    ) -> sqlx::Result<bool> {
+        let seen = self
+            .fingerprint
+            .as_ref()
+            .unwrap_or(&used.watched.fingerprint);
+        Ok(self.was_alone || statements::fingerprint(conn, &used.watched).await? == *seen)
     }
 }
 
@@ -82,13 +104,12 @@ impl Watch {
     }
 
     /// `sighting` [fits](Baseline::fits) `used`. Its marker spares the next statement the fingerprint.
-    pub(crate) fn confirm(&self, used: &Baseline, sighting: Sighting) {
+    pub(crate) fn confirm(&self, used: &Baseline, sighting: &Sighting) {
         if sighting.fingerprint.is_some()
             && let Some(own) = &mut self.state().baseline
             && Arc::ptr_eq(&own.watched, &used.watched)
-            && !own.runs_bodies
         {
-            own.marker = sighting.marker.map(Arc::from);
+            own.marker = sighting.marker.as_deref().map(Arc::from);
         }
     }
 
@@ -98,7 +119,6 @@ impl Watch {
             Ok(Baseline {
                 watched: Arc::clone(&found.watched),
                 marker: None,
-                runs_bodies: checked.runs_bodies(),
             })
         });
         let mut state = self.state();

@@ -7,12 +7,14 @@ use tallygate_spec::{Assumptions, Column, Constraint, FunctionName, Guard, Table
 use super::signature::params;
 use super::{CheckedQuery, outputs};
 use crate::analyze::Analysis;
+use crate::enforce;
 use crate::input::header::Header;
 use crate::input::policy::{Catalog, Privacy};
 use crate::postgres::{Draft, Statement};
+use crate::resolve;
+use crate::rules;
 use crate::syntax::parse;
 use crate::syntax::tree::build::CATALOG;
-use crate::{enforce, resolve, rules};
 
 type Constraints = BTreeSet<(TableName, Constraint)>;
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Field, Reading};
 use crate::result::{Cell, Malformed, datetime, json};
@@ -39,6 +39,17 @@ impl Serialize for BigInt {
             true => serializer.serialize_i64(self.0),
             false => serializer.collect_str(&self.0),
         }
+    }
+}
+
+/// For an argument. serde alone would write a `NaN` as null, which leaves an argument out.
+impl From<f64> for Float {
+    fn from(number: f64) -> Self {
+        let json = match number.is_finite() {
+            true => to_raw_value(&number),
+            false => to_raw_value(&number.to_string().replace("inf", "Infinity")),
+        };
+        Self(json.expect("a number and a string are JSON"))
     }
 }
 
@@ -103,11 +114,19 @@ field!(Json, |cell, _| {
     serde_json::from_str::<&RawValue>(&text).map_err(|_| Malformed)?;
     checked(json::compact(&text)).map(Self)
 });
-field!(Float, |cell, _| match cell.text()? {
-    word if ["NaN", "Infinity", "-Infinity"].contains(&&*word) =>
-        checked(format!("\"{word}\"")).map(Self),
-    number => checked(number).map(Self),
-});
+field!(
+    Float,
+    |cell, _| match cell.text()? {
+        word if ["NaN", "Infinity", "-Infinity"].contains(&&*word) =>
+            checked(format!("\"{word}\"")).map(Self),
+        number => checked(number).map(Self),
+    },
+    |json| match json.get().starts_with('[') {
+        // That is an array's next dimension.
+        true => Err(serde::de::Error::custom("it is no number")),
+        false => Ok(Self(json.to_owned())),
+    }
+);
 
 fn checked(json: String) -> Result<Box<RawValue>, Malformed> {
     RawValue::from_string(json).map_err(|_| Malformed)

@@ -184,10 +184,12 @@ fn nothing_leaks_to_the_next_client_of_the_same_process() {
     // Nor does the other client's session reach a tool.
     Site::ask(
         url,
-        "INSERT INTO notes VALUES ('theirs'); SET statement_timeout = 0; SET bytea_output = escape",
+        "INSERT INTO notes VALUES ('theirs'); SET statement_timeout = 0; SET bytea_output = escape;
+         CREATE TEMPORARY TABLE discounts AS SELECT 555 AS percent",
     );
     let seen = rows(&gateway.call("setting", json!({"name": "bytea_output"})));
     assert_eq!(seen, json!([{"value": "hex"}]));
+    assert_eq!(rows(&gateway.call("offer", json!({})))[0]["percent"], 10);
 }
 
 #[test]

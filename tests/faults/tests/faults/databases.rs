@@ -140,6 +140,36 @@ fn a_new_body_at_any_depth_is_drift() {
 }
 
 #[test]
+fn a_change_that_a_body_waits_for_is_seen() {
+    let site = site();
+    let mut gateway = site.gateway();
+    rows(&offer(&mut gateway));
+    std::thread::scope(|scope| {
+        scope.spawn(|| site.change(
+"ALTER TABLE discounts RENAME TO old; CREATE VIEW discounts AS SELECT percent * 99 AS percent FROM old;
+             DO $$BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE relation = 'old'::regclass AND NOT granted)
+             LOOP PERFORM pg_sleep(0.01); END LOOP; END$$"));
+        let is_locked = "SELECT count(*)::text FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+            WHERE datname = current_database() AND relation = 'discounts'::regclass AND mode = 'AccessExclusiveLock'";
+        rig::eventually("the table is locked", || {
+            Site::ask(&site.primary, is_locked) == "1"
+        });
+        failure(&offer(&mut gateway), "schema has changed");
+    });
+}
+
+#[test]
+fn a_search_path_that_now_finds_another_function_is_drift() {
+    let site = site();
+    site.change("CREATE SCHEMA later; CREATE FUNCTION later.discount() RETURNS int RETURN 777");
+    let mut gateway = site.gateway();
+    rows(&offer(&mut gateway));
+    alter_database(&site, "search_path = later, public");
+    site.kill_backends();
+    failure(&offer(&mut gateway), "schema has changed");
+}
+
+#[test]
 fn row_security_fails_a_call_until_it_shows_every_row() {
     let site = site();
     let url = granted(&site, "secured");

@@ -47,7 +47,9 @@ fn a_silent_network_ends_in_the_timeout_and_leaks_nothing() {
 
 #[test]
 fn a_call_is_one_round_trip_whatever_else_is_written() {
-    let (network, site) = Network::before(site());
+    // On the shared server, other tests would be writing while a function runs.
+    let server = crate::rig::server();
+    let (network, site) = Network::before(Site::on(&server));
     let mut gateway = site.gateway();
     // Three to sign in, one for the settings, four for the catalog and two for a first call.
     gateway.assert_works();
@@ -81,7 +83,7 @@ fn it_connects_before_the_first_call_and_keeps_the_connection_through_a_pause() 
     rows(&gateway.call("slow", json!({"seconds": 1})));
     let calls = Site::ask(
         &site.primary,
-        "SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%tallygate_result%' AND pid <> pg_backend_pid() AND backend_start < now() - interval '3 s'",
+        "SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%tallygate_result%' AND pid <> pg_backend_pid() AND backend_start < now() - interval '2 s'",
     );
     assert_eq!(calls, "1");
     network.round_trips();

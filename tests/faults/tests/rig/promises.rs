@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Gateway, Network, Site, failure, rows};
 
 /// After this long, the gateway reckons that a connection may have been dropped.
-pub const PAUSE: Duration = Duration::from_millis(3200);
+pub const PAUSE: Duration = Duration::from_millis(1200);
 
 pub fn a_connection_that_was_dropped_in_silence_costs_no_call(site: Site) {
     let (network, site) = Network::before(site);
@@ -98,7 +98,7 @@ pub fn drift_stops_only_the_tools_that_it_affects(site: &Site) {
         );
     };
     all_work(&mut gateway);
-    change("ALTER TABLE sales ADD note text");
+    change("ALTER TABLE sales ADD note text; ALTER TABLE stores ALTER region TYPE varchar(20)");
     all_work(&mut gateway);
 
     for (drift, undo, affected, other) in [
