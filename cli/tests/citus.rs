@@ -22,9 +22,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use sqlx::{Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row as _};
+use tallygate::db::bind::Binds;
+use tallygate::spec::{Arguments, Tool};
 use tallygate_cli::{describe, trial};
-use tallygate_compiler::{Diagnostics, Project};
+use tallygate_compiler::{CheckedTool, Diagnostics, Project};
 
 use answer::{About, Answer, Row};
 
@@ -94,8 +96,9 @@ async fn call_all(connection: &mut PgConnection) -> Result<BTreeMap<String, Call
         for json in tool.sample_calls() {
             let arguments = trial::arguments(tool, &described.session, json)?;
             let result = trial::run(&mut savepoint, tool, &arguments).await?;
-            let guarded = result
-                .map_err(|message| anyhow!(message))
+            let is_sent = runs_as_sent(&mut savepoint, tool, &arguments).await;
+            let guarded = is_sent
+                .and(result.map_err(|message| anyhow!(message)))
                 .and_then(|result| Ok((Answer::decode(spec, &result)?, result.withheld)));
             let text = tool.query().text();
             let own = psql::Query::new(text, spec, &arguments, project.search_path());
@@ -109,6 +112,30 @@ async fn call_all(connection: &mut PgConnection) -> Result<BTreeMap<String, Call
     }
     savepoint.rollback().await?;
     Ok(calls)
+}
+
+/// A gateway sends the statement with the drift check, which reads the coordinator's catalog.
+async fn runs_as_sent(
+    connection: &mut PgConnection,
+    tool: &CheckedTool,
+    arguments: &Arguments,
+) -> Result<()> {
+    let binds = Binds {
+        arguments,
+        tables: None,
+    }
+    .to_dynamic(tool.spec())?;
+    let query = sqlx::query_with(AssertSqlSafe(tool.sent_sql()), binds);
+    let query = query.bind(["public"]).bind(["payments"]).bind("");
+    let mut savepoint = connection.begin().await?;
+    let rows = query.fetch_all(&mut *savepoint).await;
+    savepoint.rollback().await?;
+    let check: Vec<String> = rows?
+        .pop()
+        .context("no row")?
+        .try_get(Tool::CATALOG_FIELD)?;
+    ensure!(!check[2].is_empty(), "it has no fingerprint");
+    Ok(())
 }
 
 fn compare(plain: Call, sharded: Call) -> Result<String> {
