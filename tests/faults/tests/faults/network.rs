@@ -5,9 +5,12 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread::sleep;
 
 use serde_json::json;
+use tallygate_cli::describe;
+use tallygate_cli::target::Target;
+use tallygate_compiler::{Project, Source};
 
 use crate::rig::promises::{self, PAUSE};
-use crate::rig::{Network, Site, eventually, failure, rows};
+use crate::rig::{self, Network, Site, eventually, failure, rows};
 use crate::site;
 
 #[test]
@@ -48,7 +51,7 @@ fn a_silent_network_ends_in_the_timeout_and_leaks_nothing() {
 #[test]
 fn a_call_is_one_round_trip_whatever_else_is_written() {
     // On the shared server, other tests would be writing while a function runs.
-    let server = crate::rig::server();
+    let server = rig::server();
     let (network, site) = Network::before(Site::on(&server));
     let mut gateway = site.gateway();
     // Three to sign in, one for the settings, four for the catalog and two for a first call.
@@ -116,4 +119,36 @@ fn each_start_up_packet_has_our_name_and_no_empty_value() {
             "{text:?}"
         );
     }
+}
+
+#[test]
+fn more_tables_and_columns_cost_the_commands_no_round_trip() {
+    let (network, site) = Network::before(site());
+    let trips = [1, 30].map(|size| {
+        let columns = Vec::from_iter((0..size).map(|n| format!("c{n}")));
+        let mut policy = String::new();
+        for table in (0..size).map(|n| format!("t{size}_{n}")) {
+            site.change(&format!(
+                "CREATE TABLE {table} ({} date)",
+                columns.join(" date, ")
+            ));
+            policy += &format!("tables.{table}.public = true\n");
+        }
+        let file = Source::new(
+            "queries/all.sql",
+            &format!("-- All.\nSELECT * FROM t{size}_0"),
+        );
+        let project = Project::from_sources(&policy, None, [file]).unwrap();
+        // This is what `prepare` and `try` ask of a database.
+        rig::block_on(async {
+            let mut target = Target::open(".".as_ref(), Some(&site.url)).await.unwrap();
+            describe::one_tool(&mut target.connection, &project)
+                .await
+                .unwrap();
+        });
+        assert!(rig::doctor(&site.url).0);
+        network.round_trips()[1]
+    });
+    // A goodbye may or may not have been counted yet.
+    assert!(trips[1] <= trips[0] + 2, "{trips:?}");
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub use gateway::{Gateway, failure, request, rows};
 pub use network::Network;
 pub use process::{Process, command, doctor, signal};
-pub use site::{Site, server, with_port};
+pub use site::{Site, block_on, server, with_port};
 
 /// Far longer than anything should take, and shorter than the `slow` tool's limit.
 pub const PATIENCE: Duration = Duration::from_secs(20);

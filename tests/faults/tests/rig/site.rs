@@ -27,7 +27,7 @@ fn runtime() -> tokio::runtime::Runtime {
         .unwrap()
 }
 
-fn block_on<T>(work: impl Future<Output = T>) -> T {
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     runtime().block_on(work)
 }
 
