@@ -252,7 +252,16 @@ impl Executor {
             // What the result was computed under, if there is one and that is known.
             let seen = match &fetched {
                 Err(Failure::Locked) => return Ok(fetched),
-                Err(_) => None,
+
+                Err(_) => {
+                    // The error may have aborted a transaction.
+                    connection.end().await?;
+                    let conn = connection.begin(&self.pool.target).await?;
+                    if Box::pin(used.still_holds(conn)).await? {
+                        return Ok(fetched);
+                    }
+                    None
+                }
                 Ok(_) if !self.checked(served).runs_bodies() => Some(sighting),
                 Ok(_) => {
                     let holds =

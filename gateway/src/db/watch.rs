@@ -57,6 +57,10 @@ impl Baseline {
         self.marker.as_deref()
     }
 
+    pub(crate) async fn still_holds(&self, conn: &mut PgConnection) -> sqlx::Result<bool> {
+        Ok(statements::fingerprint(conn, &self.watched).await? == self.watched.fingerprint)
+    }
+
     pub(crate) fn fits(&self, sighting: &Sighting) -> bool {
         match &sighting.fingerprint {
             Some(fingerprint) => *fingerprint == self.watched.fingerprint,
