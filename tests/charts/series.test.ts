@@ -3,7 +3,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { readResult } from "../../gateway/src/serve/chart/view/result.js";
-import { MAX_BARS, MAX_SERIES, type Spec, toPlot } from "../../gateway/src/serve/chart/view/series.js";
+import {
+  MAX_BARS,
+  MAX_SERIES,
+  type Spec,
+  toPlot,
+} from "../../gateway/src/serve/chart/view/series.js";
 import { MAX_PLACES } from "../../gateway/src/serve/chart/view/steps.js";
 import {
   approximating,
